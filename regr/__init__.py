@@ -1,0 +1,33 @@
+"""Learning-based programs from OWL ontologies, with exact inference."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from regr.errors import RegrError as RegrError
+    from regr.graph import Concept as Concept
+    from regr.graph import Graph as Graph
+    from regr.inference import Decoder as Decoder
+    from regr.owl import load_ontology as load_ontology
+    from regr.program import Program as Program
+
+# Imported on first use, so that work on ontologies alone never pays for torch.
+_HOMES = {
+    "Concept": "graph",
+    "Decoder": "inference",
+    "Graph": "graph",
+    "Program": "program",
+    "RegrError": "errors",
+    "load_ontology": "owl",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'regr' has no attribute {name!r}")
+    return getattr(import_module(f"regr.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,31 @@
+"""The errors that regr raises. Each names the thing, the cause and the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RegrError(Exception):
+    """The root of every error that bad input or a bad declaration causes."""
+
+
+class DeclarationError(RegrError):
+    """A concept, link, constraint, sensor or learner is declared in a way that cannot work."""
+
+
+class UnknownConceptError(RegrError, LookupError):
+    """A name matches no concept or relation, or more than one."""
+
+
+class OntologyError(RegrError):
+    """An ontology cannot be read."""
+
+
+class InputError(RegrError, ValueError):
+    """Scores, labels or data are malformed."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the nearest known name, or nothing if none is near."""
+    spellings = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""

@@ -1,0 +1,7 @@
+"""Concepts, the links between them, their properties and the constraints declared on them."""
+
+from regr.graph.concept import Concept
+from regr.graph.graph import Graph
+from regr.graph.property import Assignable, Property
+
+__all__ = ["Assignable", "Concept", "Graph", "Property"]

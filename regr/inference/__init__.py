@@ -1,0 +1,1 @@
+"""Decoding scores into outputs that satisfy the constraints."""

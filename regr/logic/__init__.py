@@ -1,0 +1,1 @@
+"""The compiled form of constraints, and grounding it over a batch."""

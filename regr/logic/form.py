@@ -1,0 +1,91 @@
+"""The one compiled form of a constraint: clauses and counts over atoms, each with its source.
+
+Variables range over the rows of one sample, and two variables may stand for the same row.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from regr.graph.axioms import Axiom
+from regr.graph.syntax import Comparison, Quantity, Requirement, Row
+
+Source: TypeAlias = Axiom | Requirement
+
+
+class Predicate(NamedTuple):
+    """A class or relation, named by its IRI, or an unscored helper, named by anything else that is unique."""
+
+    name: str
+    arity: int
+
+
+class Literal(NamedTuple):
+    predicate: Predicate
+    variables: tuple[str, ...]
+    positive: bool = True
+
+    def __invert__(self) -> "Literal":
+        return Literal(self.predicate, self.variables, not self.positive)
+
+
+class Clause(NamedTuple):
+    """For every binding that meets the conditions, at least one literal holds."""
+
+    literals: tuple[Literal, ...]
+    source: Source
+    conditions: tuple[Comparison, ...] = ()
+
+
+class Tally(NamedTuple):
+    """`weight` times the number of bindings of `over` that meet the conditions and make the atom true.
+
+    `within` lists atoms of closed relations that the atom implies. They only spare the search for bindings.
+    """
+
+    weight: int
+    atom: Literal
+    over: tuple[str, ...] = ()
+    conditions: tuple[Comparison, ...] = ()
+    within: tuple[Literal, ...] = ()
+
+
+class Count(NamedTuple):
+    """For every binding that meets the conditions, a literal of `unless` holds or the tallies sum to `bound` or less."""
+
+    tallies: tuple[Tally, ...]
+    bound: int | Quantity
+    source: Source
+    unless: tuple[Literal, ...] = ()
+    conditions: tuple[Comparison, ...] = ()
+
+
+Constraint: TypeAlias = Clause | Count
+
+
+@dataclass
+class Theory:
+    """A compiled graph.
+
+    Attributes:
+        closed: predicates that are false wherever they are neither scored nor stated.
+        costs: what each true atom of a helper costs. This is how a soft constraint is paid for.
+        individuals: the IRIs of the named individuals that a row may be.
+    """
+
+    constraints: list[Constraint] = field(default_factory=list)
+    closed: set[Predicate] = field(default_factory=set)
+    costs: dict[Predicate, float] = field(default_factory=dict)
+    individuals: set[str] = field(default_factory=set)
+
+
+def being(individual: str) -> Predicate:
+    """Return the predicate that holds of the row that is this named individual."""
+    return Predicate(f"{{{individual}}}", 1)
+
+
+def distinct(first: str, second: str) -> Comparison:
+    return Comparison("!=", Row(first), Row(second))
+
+
+def at_most_one(atoms: list[Literal], source: Source) -> Count:
+    return Count(tuple(Tally(1, atom) for atom in atoms), 1, source)

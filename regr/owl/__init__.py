@@ -1,0 +1,1 @@
+"""Ontology files to graphs, and back."""

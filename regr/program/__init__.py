@@ -1,0 +1,1 @@
+"""Derived losses, training, evaluation and saving."""

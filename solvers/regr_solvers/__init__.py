@@ -1,0 +1,1 @@
+"""0-1 programs: arrays in, arrays out."""
