@@ -1,1 +1,24 @@
-"""The `regr` command."""
+"""The `regr` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from regr.cli import learning, ontology
+from regr.errors import RegrError
+
+app = typer.Typer(
+    help="Learning-based programs from OWL ontologies, with exact inference.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(learning.commands)
+app.add_typer(ontology.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (RegrError, OSError) as error:
+        sys.exit(f"{type(error).__name__}: {error}")

@@ -50,7 +50,7 @@ class Tally(NamedTuple):
 
 
 class Count(NamedTuple):
-    """For every binding that meets the conditions, a literal of `unless` holds or the tallies sum to `bound` or less."""
+    """For every binding that meets the conditions, a literal of `unless` holds or the tallies are within `bound`."""
 
     tallies: tuple[Tally, ...]
     bound: int | Quantity
