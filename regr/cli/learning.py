@@ -1,0 +1,5 @@
+"""Commands that drive a script: train, evaluate and predict."""
+
+import typer
+
+commands = typer.Typer()

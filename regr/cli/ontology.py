@@ -1,0 +1,5 @@
+"""Commands on an ontology alone."""
+
+import typer
+
+commands = typer.Typer()
