@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from regr.graph import Graph
+from regr.graph import axioms as ax
 from regr.graph.axioms import Axiom, DisjointClasses, DisjointProperties, Domain, Range, SubClassOf, SubPropertyOf
 from regr.graph.expressions import Named, Only, Role
-from regr.logic.form import Clause, Constraint, Literal, Predicate, Theory, at_most_one
+from regr.logic.form import Clause, Constraint, Count, Literal, Predicate, Tally, Theory, at_most_one
 
 
 def compile_axioms(graph: Graph, theory: Theory) -> None:
@@ -38,5 +39,15 @@ def _constraints(axiom: Axiom) -> Iterator[Constraint]:
             yield Clause((~_edge(role), _member(domain, "x")), axiom)
         case Range(role, Named(range_)):
             yield Clause((~_edge(role), _member(range_, "y")), axiom)
+        case ax.InverseProperties((first, second)):
+            yield Clause((~_edge(first), _edge(~second)), axiom)
+            yield Clause((~_edge(second), _edge(~first)), axiom)
+        case ax.Characteristic("Symmetric", Role() as role):
+            yield Clause((~_edge(role), _edge(~role)), axiom)
+        case ax.Characteristic("Functional", Role() as role):
+            yield Count((Tally(1, _edge(role), over=("y",)),), 1, axiom)
+        case ax.Characteristic("Transitive", Role(iri)):
+            first, second, both = (Literal(Predicate(iri, 2), tuple(ends)) for ends in ("xy", "yz", "xz"))
+            yield Clause((~first, ~second, both), axiom)
         case _:
             raise NotImplementedError(f"{axiom} has no compiled form")

@@ -1,0 +1,46 @@
+"""What one ontology file holds, and the limits on it."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from regr.errors import OntologyError
+from regr.graph.axioms import Axiom
+from regr.graph.expressions import OWL, RDFS, Entity, Value
+
+MAX_DEPTH = 100  # levels of nesting in one expression
+MAX_TERMS = 1_000_000  # terms in one expression, counting a shared blank node each time that it is used
+
+LABELS = (RDFS + "label", "http://www.w3.org/2004/02/skos/core#prefLabel")
+TOO_DEEP = f"it nests an expression more than {MAX_DEPTH} levels deep. Give a name to an inner part"
+IMPORTS = OWL + "imports"
+
+Node: TypeAlias = str | Value  # an IRI, a blank node (`_:...`) or a literal
+Triple: TypeAlias = tuple[str, str, Node]
+
+
+class ReadError(OntologyError):
+    """A file cannot be read. `cause` completes the sentence "Cannot read FILE: ..."."""
+
+    def __init__(self, file: str, cause: str) -> None:
+        super().__init__(file, cause)
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.args[0]}: {self.args[1].rstrip('.')}."
+
+
+@dataclass
+class Document:
+    """An ontology without its imports.
+
+    Attributes:
+        iris: its ontology IRI, then its version IRI.
+        triples: RDF that is not yet read as axioms, since that needs the declarations of all the imports.
+    """
+
+    name: str
+    iris: list[str] = field(default_factory=list)
+    imports: list[str] = field(default_factory=list)
+    triples: list[Triple] = field(default_factory=list)
+    axioms: list[Axiom] = field(default_factory=list)
+    entities: set[Entity] = field(default_factory=set)
+    labels: list[tuple[str, str]] = field(default_factory=list)
