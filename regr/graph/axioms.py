@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from regr.graph.expressions import (
@@ -182,3 +183,11 @@ Axiom: TypeAlias = (
     | Unreadable
     | Entailed
 )
+
+
+@dataclass(frozen=True)
+class Header:
+    """What is known of an ontology as a whole: its IRI, and the reasoner that finds what it entails."""
+
+    iri: str = ""
+    reasoner: str = "builtin"

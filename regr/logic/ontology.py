@@ -9,7 +9,7 @@ from regr.graph.expressions import Named, Only, Role
 from regr.logic.form import Clause, Constraint, Count, Literal, Predicate, Tally, Theory, at_most_one
 
 
-def compile_axioms(graph: Graph, theory: Theory) -> None:
+def compile_axioms(graph: Graph, theory: Theory, about: set[str] | None = None) -> None:
     """Add the graph's axioms to a theory whose `closed` is already filled in."""
     for axiom in graph.axioms:
         theory.constraints += _constraints(axiom)
