@@ -1,1 +1,8 @@
 """Decoding scores into outputs that satisfy the constraints."""
+
+from regr.inference.decoder import Decoded, Decoder
+from regr.inference.diagnosis import Violation
+from regr.inference.errors import ContradictionError, TimeLimitError
+from regr_solvers import Highs, Pulp
+
+__all__ = ["ContradictionError", "Decoded", "Decoder", "Highs", "Pulp", "TimeLimitError", "Violation"]

@@ -3,11 +3,14 @@
 Variables range over the rows of one sample, and two variables may stand for the same row.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from regr.graph.axioms import Axiom
-from regr.graph.syntax import Comparison, Quantity, Requirement, Row
+from regr.graph.syntax import Comparison, Observed, Quantity, Requirement, Row, subtrees
+
+SAMPLE = "#sample"  # a variable that stands for the sample itself, by way of its first row
 
 Source: TypeAlias = Axiom | Requirement
 
@@ -89,3 +92,14 @@ def distinct(first: str, second: str) -> Comparison:
 
 def at_most_one(atoms: list[Literal], source: Source) -> Count:
     return Count(tuple(Tally(1, atom) for atom in atoms), 1, source)
+
+
+def observed_names(constraints: Iterable[Constraint]) -> frozenset[str]:
+    """Return the names of the observed properties that these constraints read."""
+    trees: list[Comparison | Quantity] = []
+    for constraint in constraints:
+        trees += constraint.conditions
+        if isinstance(constraint, Count):
+            trees += (condition for tally in constraint.tallies for condition in tally.conditions)
+            trees += () if isinstance(constraint.bound, int) else (constraint.bound,)
+    return frozenset(node.name for tree in set(trees) for node in subtrees(tree) if isinstance(node, Observed))

@@ -1,0 +1,98 @@
+"""A batch of samples as columns, and its division into chunks that fit the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regr.errors import InputError
+from regr.logic.form import Predicate
+from regr_solvers.arrays import Ints, components, run_starts
+
+CHUNK_CELLS = 1 << 21
+CHUNK_ROWS = 1 << 14
+
+
+@dataclass
+class Batch:
+    """Checked input.
+
+    Attributes:
+        true, false: the rows of the stated atoms of each predicate, [atoms, arity].
+        row_numbers, pair_numbers: in a chunk, what the caller's batch calls each row and each pair.
+    """
+
+    scores: NDArray[Any]
+    pairs: Ints
+    pair_scores: NDArray[Any]
+    samples: NDArray[Any] | None
+    true: dict[Predicate, Ints] = field(default_factory=dict)
+    false: dict[Predicate, Ints] = field(default_factory=dict)
+    observed: dict[str, NDArray[Any]] = field(default_factory=dict)
+    row_numbers: Ints | None = None
+    pair_numbers: Ints | None = None
+    _leaders: Ints | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.scores)
+
+    @property
+    def leaders(self) -> Ints:
+        """For each row, the first row of its sample. Most constraints never ask."""
+        if self._leaders is None:
+            if self.samples is None:
+                self._leaders = components(*np.concatenate(self.links()).T, self.size)
+            else:
+                _, firsts, sample = np.unique(self.samples, return_index=True, return_inverse=True)
+                self._leaders = firsts[sample]
+        return self._leaders
+
+    def links(self) -> list[Ints]:
+        """The candidate pairs and the stated ones."""
+        return [self.pairs, *(rows for rows in (*self.true.values(), *self.false.values()) if rows.shape[1] == 2)]
+
+    def original(self, row: int) -> int:
+        return row if self.row_numbers is None else int(self.row_numbers[row])
+
+    def chunks(self, most_rows: int) -> Iterator[Batch]:
+        """Yield the batch itself if it is small, or else parts of it that each hold whole samples."""
+        room = min(CHUNK_ROWS, most_rows // 2)
+        if self.size <= room and self.scores.size + self.pair_scores.size <= CHUNK_CELLS:
+            yield self
+            return
+        rows = np.bincount(self.leaders, minlength=self.size)
+        if rows.max() > most_rows // 2:
+            raise InputError(f"A sample has {rows.max()} rows. With these constraints the limit is {most_rows // 2}.")
+        pairs = np.bincount(self.leaders[self.pairs[:, 0]], minlength=self.size)
+        cells = rows * self.scores.shape[1] + pairs * self.pair_scores.shape[1]
+        load = np.maximum(rows / room, cells / CHUNK_CELLS)
+        chunk = (run_starts((load.cumsum() - load).astype(np.int64)).cumsum() - 1)[self.leaders]
+
+        def shares(chunk_of_line: Ints) -> list[Ints]:
+            sizes = np.bincount(chunk_of_line, minlength=chunk.max() + 1)
+            return np.split(chunk_of_line.argsort(kind="stable"), sizes.cumsum()[:-1])
+
+        number = np.empty(self.size, np.int64)
+        true, false = (
+            {predicate: [atoms[share] for share in shares(chunk[atoms[:, 0]])] for predicate, atoms in facts.items()}
+            for facts in (self.true, self.false)
+        )
+        for k, (own_rows, own_pairs) in enumerate(zip(shares(chunk), shares(chunk[self.pairs[:, 0]]), strict=True)):
+            number[own_rows] = np.arange(len(own_rows))
+            yield Batch(
+                self.scores[own_rows],
+                number[self.pairs[own_pairs]],
+                self.pair_scores[own_pairs],
+                None,
+                {predicate: number[atoms[k]] for predicate, atoms in true.items()},
+                {predicate: number[atoms[k]] for predicate, atoms in false.items()},
+                {name: values[own_rows] for name, values in self.observed.items()},
+                own_rows,
+                own_pairs,
+                number[self.leaders[own_rows]],
+            )

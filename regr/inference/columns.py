@@ -1,0 +1,73 @@
+"""What a decoder's columns and facts refer to."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from regr.errors import InputError, UnknownConceptError
+from regr.graph import Concept, Graph
+from regr.graph.names import Names
+from regr.logic.form import Predicate, being
+
+Reference: TypeAlias = str | Concept
+
+
+class Columns:
+    """Resolves names to predicates and back. It keeps no hold on the graph, whose sensors need not pickle."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        concepts: Iterable[Reference] | None,
+        relations: Iterable[Reference] | None,
+        individuals: Iterable[str],
+    ) -> None:
+        self._names = graph.names
+        self.structure = {Predicate(relation.iri, 2) for relation in graph.structure}
+        self._iris = {
+            1: {concept.iri for concept in graph.concepts},
+            2: {relation.iri for relation in [*graph.relations, *graph.structure]},
+        }
+        self._either = self._iris[1] | self._iris[2]
+        self.individuals = frozenset(individuals)
+        self._individuals = Names(graph.name)
+        for iri in sorted(self.individuals):
+            self._individuals.add(iri, re.split(r"[#/:]", iri)[-1], ())
+        self.concepts = self._listed(graph.concepts if concepts is None else concepts, 1)
+        self.relations = self._listed(graph.relations if relations is None else relations, 2)
+
+    def predicate(self, reference: Reference, arity: int | None = None) -> Predicate:
+        """Find a concept (arity 1), a relation (arity 2) or either."""
+        if isinstance(reference, Concept):
+            found = Predicate(reference.iri, 2 if reference.is_relation else 1)
+            if found.name not in self._iris[found.arity]:
+                raise UnknownConceptError(f"{reference.name} was not in {self._names.title} when the decoder was made.")
+        else:
+            try:
+                iri = self._names.find(reference, self._iris.get(arity or 0, ()), "concept")
+            except UnknownConceptError:
+                iri = self._names.find(reference, self._either, "relation" if arity == 2 else "concept")
+            arities = [each for each, iris in self._iris.items() if iri in iris]
+            found = Predicate(iri, arity if arity is not None and arity in arities else arities[0])
+        if arity not in (None, found.arity):
+            sort, place = ("a concept", "concepts") if found.arity == 1 else ("a relation", "relations")
+            raise InputError(f"{self.name(found)} is {sort}: list it under {place}=.")
+        return found
+
+    def individual(self, name: str) -> Predicate:
+        return being(self._individuals.find(name, self.individuals, "individual"))
+
+    def name(self, predicate: Predicate) -> str:
+        return self._names.name(predicate.name) if predicate.name in self._either else predicate.name
+
+    def is_helper(self, predicate: Predicate) -> bool:
+        return predicate.name not in self._either
+
+    def _listed(self, references: Iterable[Reference], arity: int) -> list[Predicate]:
+        if isinstance(references, str):
+            raise InputError(f"Columns are given as a list, not as the text {references!r}.")
+        predicates = [self.predicate(reference, arity) for reference in references]
+        if repeated := [self.name(predicate) for predicate, times in Counter(predicates).items() if times > 1]:
+            raise InputError(f"{', '.join(repeated)} can be only one column.")
+        return predicates

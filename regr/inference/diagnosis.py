@@ -1,0 +1,82 @@
+"""What is wrong: the constraints that labels break, and the few that contradict each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regr.inference.errors import ContradictionError
+from regr.inference.sheet import Sheet
+from regr.logic.form import Source
+from regr_solvers import Backend, InfeasibleError, solve
+from regr_solvers.arrays import Floats, Ints
+from regr_solvers.conflict import fewest_violations, minimal_conflict
+
+
+@dataclass(frozen=True)
+class Violation:
+    """One instance of an axiom or a constraint that labels break.
+
+    Attributes:
+        rows: the rows that it is about.
+        facts: the labels that break it, and what they imply, such as "work_for(0, 1)" and "not people(0)".
+    """
+
+    source: Source
+    rows: tuple[int, ...]
+    facts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.source} is broken" + (f" by {', '.join(self.facts)}" if self.facts else "")
+
+
+def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
+    """Return as few broken instances as the free atoms allow. The plan must be literal."""
+    grounder, keys, original = sheet.plan.grounder, sheet.keys, sheet.batch.original
+    ground = grounder.ground(sheet.seeds(), sheet, admit=lambda atoms: atoms[sheet.scored(atoms).scores > -np.inf])
+    program = ground.program._replace(scores=_fixed_only(sheet, ground.atoms))
+    try:
+        solve(program, backend)
+    except InfeasibleError:
+        rows = program.linear()
+        values = fewest_violations(program.scores, rows, backend)
+    else:
+        return []
+
+    found, origins, anchors, starts = [], ground.origins(), ground.anchors(keys), rows.starts()
+    blamed = values[rows.atom] == (rows.coefficient > 0)
+    for row in rows.violated(values).nonzero()[0]:
+        entries = slice(starts[row], starts[row + 1])
+        atoms = rows.atom[entries][blamed[entries]]
+        decoded = [keys.decode(key) for key in ground.atoms[atoms].tolist()]
+        about = sorted({original(each) for _, own in decoded for each in own}) or [original(int(anchors[row]))]
+        facts = [
+            sheet.describe(ground.atoms[atom], values[atom])
+            for atom, (predicate, _) in zip(atoms, decoded, strict=True)
+            if not sheet.plan.columns.is_helper(predicate)
+        ]
+        found.append(Violation(grounder.constraints[origins[row]].source, tuple(about), tuple(facts)))
+    return sorted(found, key=lambda violation: violation.rows)
+
+
+def contradiction(sheet: Sheet, backend: Backend) -> ContradictionError:
+    """Name a minimal set of sources and fixed atoms that admit no output. The plan must be literal."""
+    grounder = sheet.plan.grounder
+    ground = grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
+    scores = _fixed_only(sheet, ground.atoms)
+    _, rows = ground.program._replace(scores=scores).textbook()
+
+    number: dict[Source, int] = {}
+    source_of = np.array([number.setdefault(each.source, len(number)) for each in grounder.constraints], np.int64)
+    sources = list(number)
+    owner = np.concatenate((source_of[ground.origins()], len(sources) + scores.nonzero()[0]))
+    culprits = minimal_conflict(len(scores), rows, owner, backend)
+    atoms = [culprit - len(sources) for culprit in culprits if culprit >= len(sources)]
+    return ContradictionError(
+        [sources[culprit] for culprit in culprits if culprit < len(sources)],
+        [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms],
+    )
+
+
+def _fixed_only(sheet: Sheet, atoms: Ints) -> Floats:
+    scores = sheet.scored(atoms).scores
+    return np.where(np.isinf(scores), scores, 0.0)

@@ -1,0 +1,26 @@
+"""The ways in which decoding well-formed scores can fail."""
+
+from collections.abc import Sequence
+
+from regr.errors import RegrError
+from regr.logic.form import Source
+
+
+class ContradictionError(RegrError):
+    """No output satisfies the constraints and the fixed facts.
+
+    Attributes:
+        sources, facts: axioms or constraints, and fixed atoms, that conflict. None of them can be left out.
+    """
+
+    def __init__(self, sources: Sequence[Source], facts: Sequence[str]) -> None:
+        super().__init__(sources, facts)
+        self.sources, self.facts = list(sources), list(facts)
+
+    def __str__(self) -> str:
+        lines = [*map(str, self.sources), *(f"fixed: {fact}" for fact in self.facts)]
+        return "\n  ".join(["No output is consistent, because these cannot all hold:", *lines])
+
+
+class TimeLimitError(RegrError):
+    """Time ran out before any consistent output was found."""

@@ -1,0 +1,85 @@
+"""The stages in order. Each part's answer depends on that part alone, so a batch changes nothing."""
+
+from math import inf
+from time import monotonic
+
+import numpy as np
+
+from regr_solvers import enumeration
+from regr_solvers.arrays import Bools, Ints, marks
+from regr_solvers.backend import Backend, InfeasibleError, Solution, SolverError
+from regr_solvers.dominance import settled
+from regr_solvers.fixing import propagate, remainder
+from regr_solvers.integer import solve_part, solve_parts
+from regr_solvers.parts import Parts, troubled_parts
+from regr_solvers.program import Program
+
+ROUNDS = 4
+
+
+def solve(program: Program, backend: Backend, deadline: float = inf) -> Solution:
+    """Return an optimum or, at the `time.monotonic` deadline, the best assignment found.
+
+    Raises:
+        InfeasibleError, OutOfTimeError, SolverError.
+    """
+    values = program.scores > 0
+    if program.allows(values):
+        return Solution(values)
+    rest, atoms = _pruned(program, values)
+    gap = 0.0
+    if rest.size:
+        chosen = rest.scores > 0
+        gap = _solve_by_parts(rest, chosen, backend, deadline)
+        values[atoms] = chosen
+    return _checked(program, Solution(values, gap))
+
+
+def solve_plainly(program: Program, sample: Ints, backend: Backend, deadline: float = inf) -> Solution:
+    """Hand each sample's rows to the back end as they are, with no stage before it."""
+    scores, rows = program.textbook()
+    filled = marks(rows.row, len(rows.bound))
+    if (rows.bound[~filled] < 0).any():
+        raise InfeasibleError
+    values, gap = scores > 0, 0.0
+    parts = Parts.labelled(scores, rows.subset(filled), sample, marks(rows.atom, program.size))
+    for done, part in enumerate(parts.slices(1)):
+        values[part.atoms], part_gap = solve_part(part, backend, (deadline - monotonic()) / (len(parts.sizes) - done))
+        gap += part_gap
+    return _checked(program, Solution(values, gap))
+
+
+def _pruned(program: Program, values: Bools) -> tuple[Program, Ints]:
+    """Write the atoms that are forced or settled into `values`, and return the program over the others."""
+    atoms = np.arange(program.size)
+    forced = bool(len(program.rows.bound) or np.count_nonzero(np.isinf(program.scores)))
+    program = program.sorted_out()
+    for step in range(-forced, ROUNDS):
+        true, false = settled(program) if step >= 0 else (program.scores == inf, program.scores == -inf)
+        if step >= 0 and not np.count_nonzero(true | false):
+            break
+        propagate(program, true, false)
+        values[atoms] = true
+        free = ~(true | false)
+        if not np.count_nonzero(free):
+            return Program(program.scores[:0]), atoms[:0]
+        program, kept = remainder(program, true, free)
+        atoms = atoms[kept]
+    return program, atoms
+
+
+def _solve_by_parts(program: Program, values: Bools, backend: Backend, deadline: float) -> float:
+    if program.allows(values):
+        return 0.0
+    parts = troubled_parts(program.scores, program.linear())
+    tiny = parts.sizes <= enumeration.LARGEST
+    if tiny.any():
+        enumeration.enumerate_parts(parts.subset(tiny), values)
+    return 0.0 if tiny.all() else solve_parts(parts.subset(~tiny), values, backend, deadline)
+
+
+def _checked(program: Program, solution: Solution) -> Solution:
+    unfixed = np.isinf(program.scores) & (solution.values != (program.scores > 0))
+    if np.count_nonzero(unfixed) or not program.allows(solution.values):
+        raise SolverError("The solver's answer breaks a constraint.")
+    return solution
