@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from regr.errors import RegrError as RegrError
     from regr.graph import Concept as Concept
     from regr.graph import Graph as Graph
+    from regr.graph import count as count
+    from regr.graph import exists as exists
+    from regr.graph import forall as forall
+    from regr.graph import variables as variables
     from regr.inference import Decoder as Decoder
     from regr.owl import load_ontology as load_ontology
     from regr.program import Program as Program
@@ -18,7 +22,11 @@ _HOMES = {
     "Graph": "graph",
     "Program": "program",
     "RegrError": "errors",
+    "count": "graph",
+    "exists": "graph",
+    "forall": "graph",
     "load_ontology": "owl",
+    "variables": "graph",
 }
 __all__ = list(_HOMES)
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 from urllib.parse import quote
 
 from regr.errors import DeclarationError
 from regr.graph.graph import Graph
+from regr.graph.language import Formula, Variable, exists, names_of
 from regr.graph.property import Assignable, Property
+from regr.graph.syntax import Holds
 
 NAMESPACE = "urn:regr:concept#"
 
@@ -108,6 +111,22 @@ class Concept:
         """Declare properties that have no sensor yet."""
         for name in names:
             self.properties.setdefault(name, [])
+
+    def __call__(self, *variables: Variable) -> Formula:
+        """State that it holds of these variables: one for a class, or one for each argument."""
+        names = names_of(self.name, variables)
+        arity = 2 if self.is_relation else max(len(each.arguments) for each in (self, *self.ancestors))
+        if len(names) == (2 if self.is_relation else 1):
+            self.settle(relation=self.is_relation, because="a constraint uses it")
+            return Formula(Holds(self.iri, self.name, names))
+        if len(names) == arity > 2:
+            row = Variable(f"a {self.name}")
+            places = (self.graph.argument(place)(row, variable) for place, variable in enumerate(variables))
+            return exists(row, reduce(Formula.__and__, places, self(row)))
+        raise DeclarationError(
+            f"{self.name} takes {max(arity, 1)} variable(s), not {len(names)}."
+            + ("" if arity else " To make it a relation, first give it arguments with has_a.")
+        )
 
     def __getitem__(self, name: str) -> Property:
         if not isinstance(name, str):

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import inf
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from regr.errors import DeclarationError, UnknownConceptError
-from regr.graph.axioms import Axiom
+from regr.graph.axioms import Axiom, Header
+from regr.graph.language import Formula, statement_of
 from regr.graph.names import Names
 from regr.graph.outline import Outline, link_axioms
+from regr.graph.snapshot import Snapshot
+from regr.graph.syntax import Requirement
+from regr.graph.typecheck import typecheck
 
 if TYPE_CHECKING:
     from regr.graph.concept import Concept
@@ -27,6 +34,9 @@ class _Contents:
     stated: list[Axiom] = field(default_factory=list)
     links: list[tuple[str, Concept, tuple[Concept, ...]]] = field(default_factory=list)
     containment: dict[tuple[Concept, Concept], Concept] = field(default_factory=dict)
+    requirements: list[Requirement] = field(default_factory=list)
+    closed: list[Concept] = field(default_factory=list)
+    ontology: Header = field(default_factory=Header)
     has_arguments: bool = False
     outline: Outline | None = None
 
@@ -81,6 +91,24 @@ class Graph:
         return list(dict.fromkeys([*self._contents.stated, *linked]))
 
     @property
+    def requirements(self) -> list[Requirement]:
+        """The constraints that `require` declared."""
+        return list(self._contents.requirements)
+
+    @property
+    def closed(self) -> list[Concept]:
+        """The relations that `close` declared."""
+        return list(self._contents.closed)
+
+    @property
+    def ontology(self) -> Header:
+        return self._contents.ontology
+
+    @ontology.setter
+    def ontology(self, header: Header) -> None:
+        self._contents.ontology = header
+
+    @property
     def outline(self) -> Outline:
         if self._contents.outline is None:
             self._contents.outline = Outline(self)
@@ -107,6 +135,41 @@ class Graph:
             return False
         return True
 
+    def __eq__(self, other: object) -> bool:
+        """Whether both have the same concepts, properties, axioms and constraints. Sensors are not compared."""
+        return isinstance(other, Graph) and self._meaning() == other._meaning()
+
+    def require(self, constraint: Formula, *, weight: float | None = None, name: str | None = None) -> None:
+        """Declare that a constraint holds for all values of its free variables, within each sample.
+
+        Args:
+            weight: makes it soft. Each binding of the free variables that breaks it then costs this much score.
+            name: what messages call it.
+        """
+        statement = statement_of(constraint)
+        if weight is not None and not (isinstance(weight, Real) and 0 < weight < inf):
+            raise DeclarationError(
+                f"The weight of {statement} must be a positive number, not {weight!r}. Leave it out to make it hard."
+            )
+        typecheck(self, statement)
+        self._contents.requirements.append(Requirement(statement, None if weight is None else float(weight), name))
+
+    def close(self, *relations: Concept | str) -> None:
+        """Declare that these relations hold of candidate or stated pairs only, so a required filler must be a row."""
+        for given in relations:
+            relation = self[given] if isinstance(given, str) else given
+            if relation not in self.relations:
+                raise DeclarationError(f"Only a relation of {self.name} can be closed, and {relation!r} is none.")
+            if relation not in self._contents.closed:
+                self._contents.closed.append(relation)
+
+    def snapshot(self) -> Snapshot:
+        closed = frozenset(relation.iri for relation in [*self.closed, *self.structure])
+        return Snapshot(self.ontology, self.axioms, self.requirements, closed)
+
+    def with_iri(self, iri: str) -> list[Concept]:
+        return self._contents.concepts.get(iri, [])
+
     def add(self, axioms: Iterable[Axiom]) -> None:
         """State axioms about the graph's concepts."""
         self._contents.stated += axioms
@@ -119,7 +182,7 @@ class Graph:
     def structural(self, name: str, path: str) -> Concept:
         from regr.graph.concept import Concept
 
-        known = self._contents.concepts.get(STRUCTURE + path)
+        known = self.with_iri(STRUCTURE + path)
         return known[0] if known else Concept(name, iri=STRUCTURE + path, relation=True, graph=self)
 
     def register(self, concept: Concept) -> None:
@@ -147,6 +210,10 @@ class Graph:
         contents.stated += extra.stated
         contents.links += extra.links
         contents.containment |= extra.containment
+        contents.requirements += extra.requirements
+        contents.closed += extra.closed
+        if contents.ontology == Header():
+            contents.ontology = extra.ontology
         contents.has_arguments |= extra.has_arguments
         contents.handles += extra.handles
         for handle in extra.handles:
@@ -164,8 +231,15 @@ class Graph:
     def _everything(self) -> list[Concept]:
         return [concept for found in self._contents.concepts.values() for concept in found]
 
+    def _meaning(self) -> tuple[object, ...]:
+        concepts = {
+            (each.iri, each.name, frozenset(each.labels), each.is_relation, frozenset(each.properties))
+            for each in self._everything()
+        }
+        return concepts, set(self.axioms), Counter(self.requirements), {relation.iri for relation in self.closed}
+
     def _is_new(self, concept: Concept) -> bool:
-        if not any(known.is_relation == concept.is_relation for known in self._contents.concepts.get(concept.iri, [])):
+        if not any(known.is_relation == concept.is_relation for known in self.with_iri(concept.iri)):
             return True
         if concept.iri.startswith(STRUCTURE):
             return False

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeVar
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -14,7 +14,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "/": operator.truediv,
     "//": operator.floordiv,
     "%": operator.mod,
-    "abs": abs,
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -102,6 +101,7 @@ class Quantified(_Node):
 
 Statement: TypeAlias = Holds | Comparison | Negation | Connective | Quantified
 Tree: TypeAlias = Statement | Quantity
+AnyTree = TypeVar("AnyTree", bound=Tree)
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +144,33 @@ def variables_of(tree: Tree) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for child in children(tree) for name in variables_of(child) if name not in bound))
 
 
+def uses(variable: str, tree: Tree) -> Iterator[Row | Observed | Holds]:
+    """Yield the leaves in which a variable occurs free."""
+    if isinstance(tree, Row | Observed | Holds) and variable in variables_of(tree):
+        yield tree
+    elif not (isinstance(tree, Counted | Quantified) and variable in tree.variables):
+        for child in children(tree):
+            yield from uses(variable, child)
+
+
+def renamed(tree: AnyTree, names: Mapping[str, str]) -> AnyTree:
+    """Give free variables new names, which must not occur in the tree."""
+    match tree:
+        case Row(variable) | Observed(variable):
+            return replace(tree, variable=names.get(variable, variable))
+        case Holds(_, _, variables):
+            return replace(tree, variables=tuple(names.get(variable, variable) for variable in variables))
+        case Arithmetic(_, operands) | Connective(_, operands):
+            return replace(tree, operands=tuple(renamed(operand, names) for operand in operands))
+        case Comparison(_, left, right):
+            return replace(tree, left=renamed(left, names), right=renamed(right, names))
+        case Negation(body):
+            return replace(tree, body=renamed(body, names))
+        case Counted(bound, body) | Quantified(_, bound, body):
+            return replace(tree, body=renamed(body, {old: new for old, new in names.items() if old not in bound}))
+    return tree
+
+
 def _render(tree: object, *, nested: bool = False) -> str:
     """Write a tree as the Python that builds it."""
     match tree:
@@ -159,6 +186,8 @@ def _render(tree: object, *, nested: bool = False) -> str:
             return f"~{_render(body, nested=True)}"
         case Arithmetic("abs", (operand,)):
             return f"abs({operand})"
+        case Counted((), body):
+            return _render(body, nested=nested)
         case Counted(variables, body):
             return f"count({', '.join([*variables, str(body)])})"
         case Quantified(quantifier, variables, body):

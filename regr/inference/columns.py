@@ -1,12 +1,12 @@
 """What a decoder's columns and facts refer to."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import TypeAlias
 
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
+from regr.graph.expressions import local_name
 from regr.graph.names import Names
 from regr.logic.form import Predicate, being
 
@@ -21,7 +21,6 @@ class Columns:
         graph: Graph,
         concepts: Iterable[Reference] | None,
         relations: Iterable[Reference] | None,
-        individuals: Iterable[str],
     ) -> None:
         self._names = graph.names
         self.structure = {Predicate(relation.iri, 2) for relation in graph.structure}
@@ -30,12 +29,15 @@ class Columns:
             2: {relation.iri for relation in [*graph.relations, *graph.structure]},
         }
         self._either = self._iris[1] | self._iris[2]
-        self.individuals = frozenset(individuals)
+        self.individuals: set[str] = set()
         self._individuals = Names(graph.name)
-        for iri in sorted(self.individuals):
-            self._individuals.add(iri, re.split(r"[#/:]", iri)[-1], ())
         self.concepts = self._listed(graph.concepts if concepts is None else concepts, 1)
         self.relations = self._listed(graph.relations if relations is None else relations, 2)
+
+    def know(self, individuals: set[str]) -> None:
+        self.individuals |= individuals
+        for iri in sorted(individuals):
+            self._individuals.add(iri, local_name(iri), ())
 
     def predicate(self, reference: Reference, arity: int | None = None) -> Predicate:
         """Find a concept (arity 1), a relation (arity 2) or either."""

@@ -74,8 +74,11 @@ class Decoder:
         backend: Backend | None = None,
         plain: bool = False,
     ) -> None:
-        self._theory = theory = compile_graph(graph)
-        self._columns = Columns(graph, concepts, relations, theory.individuals)
+        self._columns = columns = Columns(graph, concepts, relations)
+        self._snapshot = graph.snapshot()
+        self._about = {predicate.name for predicate in (*columns.concepts, *columns.relations, *columns.structure)}
+        self._theory = theory = compile_graph(self._snapshot, self._about)
+        columns.know(theory.individuals)
         self._backend, self._plain = backend or Highs(), plain
         self._plans: dict[tuple[frozenset[Predicate], bool, bool], Plan] = {}
         self.reads = observed_names(theory.constraints)
@@ -187,7 +190,11 @@ class Decoder:
         if plan is None:
             if len(self._plans) >= MOST_PLANS:
                 self._plans.clear()
-            plan = Plan(self._theory, self._columns, stated, paired=paired, literal=literal)
+            about = {predicate.name for predicate in stated} - self._about
+            if any(map(self._columns.is_helper, stated)):
+                about |= self._columns.individuals
+            theory = compile_graph(self._snapshot, self._about | about) if about else self._theory
+            plan = Plan(theory, self._columns, stated, paired=paired, literal=literal)
             self._plans[stated, paired, literal] = plan
         return plan
 

@@ -1,6 +1,7 @@
 """Evaluating conditions on observed properties."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -36,5 +37,5 @@ def measure(quantity: Quantity, rows: Mapping[str, Ints], observed: Values) -> A
                 raise InputError(f"{quantity} does arithmetic on text.")
             if operator in ("/", "//", "%") and np.ma.filled(values[1] == 0, False).any():
                 raise InputError(f"{quantity} divides by zero.")
-            return OPERATIONS[operator](*values)
+            return abs(values[0]) if operator == "abs" else reduce(OPERATIONS[operator], values)
     raise AssertionError(f"{quantity} is not observed")
