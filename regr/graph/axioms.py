@@ -20,6 +20,7 @@ from regr.graph.expressions import (
 )
 from regr.graph.swrl import Rule
 
+Reasoner: TypeAlias = Literal["rustdl", "hermit"]
 Trait: TypeAlias = Literal[
     "Functional", "InverseFunctional", "Symmetric", "Asymmetric", "Reflexive", "Irreflexive", "Transitive"
 ]
@@ -187,7 +188,8 @@ Axiom: TypeAlias = (
 
 @dataclass(frozen=True)
 class Header:
-    """What is known of an ontology as a whole: its IRI, and the reasoner that finds what it entails."""
+    """An ontology's IRI, and the reasoner that finds what it entails, with that reasoner's seconds."""
 
     iri: str = ""
-    reasoner: str = "builtin"
+    reasoner: Reasoner | None = "rustdl"
+    time_limit: float = 20.0

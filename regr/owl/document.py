@@ -28,6 +28,17 @@ class ReadError(OntologyError):
         return f"Cannot read {self.args[0]}: {self.args[1].rstrip('.')}."
 
 
+class MalformedError(Exception):
+    """One statement is no OWL 2 axiom. The reader of each syntax says where it is, and whether the rest is read."""
+
+
+def cardinality(text: str) -> int:
+    digits = text.strip().removeprefix("+")
+    if not digits.isdecimal() or len(digits) > 9:
+        raise MalformedError(f"the cardinality {text[:20]!r} is no whole number below a billion")
+    return int(digits)
+
+
 @dataclass
 class Document:
     """An ontology without its imports.

@@ -33,12 +33,12 @@ _EXTENSIONS = (
 _HEAD = 1 << 16  # how far into a file its own IRI is looked for before the file is parsed
 
 
-def gather(root: Document, path: Path | None, imports: Imports) -> tuple[list[Document], list[str]]:
-    """Return the ontology with all that it imports, and the IRIs of the imports that were not found."""
-    finder = _Finder(imports)
+def gather(loaded: list[Document], path: Path | None, imports: Imports) -> tuple[list[Document], list[str]]:
+    """Return the documents with all that they import, and the IRIs of the imports that were not found."""
+    finder, root = _Finder(imports), loaded[0]
     if path:
         finder.parsed[path.resolve()] = root
-    queue = [(root, path.resolve() if path else None)]
+    queue = [(document, path.resolve() if path else None) for document in loaded]
     queue += [(finder.read(file), file) for file in finder.files if finder.read(file) is not root]
     missing = []
     for document, file in queue:

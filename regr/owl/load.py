@@ -4,25 +4,35 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from io import BytesIO
+from math import inf
+from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
-from regr.graph.axioms import Axiom, Declaration, MissingImport
+from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner
 from regr.graph.expressions import OWL, DataRole, Entity, Individual, Named, Role, local_name
+from regr.owl.attributes import declare_attributes
 from regr.owl.document import Document, ReadError
 from regr.owl.imports import Imports, gather
 from regr.owl.rdf_axioms import read_axioms
-from regr.owl.syntaxes import read_bytes, read_file
+from regr.owl.syntaxes import read_file
+from regr.owl.triples import parse_rdf
 
 
 class MissingImportWarning(UserWarning):
     """An imported ontology is not among the local files, so its axioms are not enforced."""
 
 
-def load_ontology(source: Any, *, imports: Imports = ()) -> Graph:
+def load_ontology(
+    source: Any,
+    *,
+    imports: Imports = (),
+    reasoner: Reasoner | None = Header.reasoner,
+    time_limit: float = Header.time_limit,
+) -> Graph:
     """Read an ontology, with its imports, as a graph of concepts.
 
     Args:
@@ -30,14 +40,24 @@ def load_ontology(source: Any, *, imports: Imports = ()) -> Graph:
             whatever its extension; an `rdflib.Graph`; or an owlready2 ontology.
         imports: files to load with it, folders to look for imports in, or a mapping from IRIs to files.
             Files beside the source, and its catalog-v001.xml, are found without this.
+        reasoner: "rustdl", "hermit" (needs Java), or None for regr's own rules alone. It runs when the graph is
+            compiled, on the axioms that bear on what is scored.
+        time_limit: the seconds that the reasoner may take.
     """
+    if reasoner not in (*get_args(Reasoner), None):
+        raise OntologyError(f"reasoner is 'rustdl', 'hermit' or None, not {reasoner!r}.")
+    if not (isinstance(time_limit, Real) and 0 < time_limit < inf):
+        raise OntologyError(f"time_limit is a positive number of seconds, not {time_limit!r}.")
     path = _path_of(source)
-    documents, missing = gather(read_file(path) if path else _read_object(source), path, imports)
+    documents, missing = gather([read_file(path)] if path else _read_object(source), path, imports)
     title = path.name if path else documents[0].name
+    graph = _build(title, [*documents, read_axioms(documents)], map(MissingImport, missing))
+    graph.ontology = Header(next(iter(documents[0].iris), ""), reasoner, float(time_limit))
+    if not (graph.concepts or graph.relations or graph.axioms or documents[0].iris or _has_header(documents[0])):
+        raise ReadError(str(path or title), "it holds no ontology: no header, no class, no property and no axiom")
     for iri in missing:
         message = f"{title} imports {iri}, which was not found, so its axioms are not enforced."
         warnings.warn(f"{message} Put the file beside it, or pass it in `imports`.", MissingImportWarning, 2)
-    graph = _build(title, [*documents, read_axioms(documents)], map(MissingImport, missing))
     return graph
 
 
@@ -47,21 +67,23 @@ def _path_of(source: Any) -> Path | None:
     return Path(source).expanduser() if isinstance(source, str | PathLike) else None
 
 
-def _read_object(source: Any) -> Document:
+def _read_object(source: Any) -> list[Document]:
+    """Read another library's ontology, without importing that library."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "rdflib" in libraries and hasattr(source, "serialize"):
-        return read_bytes(
-            source.serialize(format="nt", encoding="utf-8") or b"<urn:a> <urn:b> <urn:c> .",
-            "the rdflib graph",
-            "urn:regr:",
-        )
+        return [parse_rdf(source.serialize(format="nt"), "Turtle", "the rdflib graph", "urn:regr:")]
     if "owlready2" in libraries and hasattr(source, "indirectly_imported_ontologies"):
-        stream = BytesIO()
-        source.save(stream, format="ntriples")
-        return read_bytes(stream.getvalue(), source.name, "urn:regr:")
-    raise OntologyError(
-        f"load_ontology takes a path, an rdflib.Graph or an owlready2 ontology, not {type(source).__name__}."
-    )
+        documents = []
+        for ontology in dict.fromkeys([source, *source.indirectly_imported_ontologies()]):
+            ontology.save(stream := BytesIO(), format="ntriples")
+            documents.append(parse_rdf(stream.getvalue().decode(), "Turtle", ontology.name, "urn:regr:"))
+        return documents
+    kinds = "a path, an rdflib.Graph or an owlready2 ontology"
+    raise OntologyError(f"load_ontology takes {kinds}, not {type(source).__name__}.")
+
+
+def _has_header(document: Document) -> bool:
+    return not document.triples or any(target == OWL + "Ontology" for _, _, target in document.triples)
 
 
 def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Graph:
@@ -80,4 +102,5 @@ def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Gra
             Concept(local_name(iri), iri=iri, labels=sorted(labels[iri]), relation=kind is Role, graph=graph)
     axioms.update(Declaration(entity) for entity in entities if isinstance(entity, Individual | DataRole))
     graph.add(sorted(axioms, key=repr))
+    declare_attributes(graph)
     return graph

@@ -9,14 +9,15 @@ from regr.graph import swrl
 from regr.graph.axioms import Axiom
 from regr.graph.expressions import OWL, RDF, RDFS, AnyRole, DataRole, Role, Value, local_name
 from regr.graph.swrl import SWRL
-from regr.owl.document import LABELS, Document, Node, Triple
+from regr.owl.document import LABELS, Document, MalformedError, Node, Triple
 from regr.owl.rdf_sorts import ANNOTATIONS
-from regr.owl.rdf_terms import CONSTRUCTORS, MalformedError, Terms, is_blank
+from regr.owl.rdf_terms import CONSTRUCTORS, Terms, is_blank
 from regr.owl.triples import TYPE
 
 RESERVED = (OWL, RDF, RDFS, SWRL)
 _TRAITS = {f"{OWL}{trait}Property": trait for trait in ax.TRAITS}
 _CLASS_TYPES = {OWL + "Class", RDFS + "Class", OWL + "DeprecatedClass"}
+_ANNOTATED_TYPES = {OWL + "Ontology", OWL + "Axiom", OWL + "Annotation", SWRL + "Imp"}
 # Reserved words that carry no logic, or that are read as part of a larger pattern.
 _QUIET_TYPES = {
     *(OWL + name for name in ("Ontology", "Restriction", "Axiom", "Annotation", "DataRange", "DeprecatedProperty")),
@@ -103,7 +104,7 @@ class _Reader(Terms):
 
     def _stated(self, node: str, verb: str, target: Node) -> Iterator[Axiom]:
         if not verb.startswith(RESERVED) or verb in ex.TOP_ROLES + ex.BOTTOM_ROLES:
-            if self.sorts.of(verb) in ("object", "data") and not self._is_annotated(node):
+            if self.sorts.of(verb) in ("object", "data") and not self._annotates(node, verb):
                 role = self.role(verb)
                 yield ax.PropertyAssertion(role, self.individual(node), self.target(role, target))
         elif verb in CONSTRUCTORS:
@@ -151,10 +152,11 @@ class _Reader(Terms):
             return ax.DatatypeDefinition(ex.Datatype(self.iri(node)), definition)
         return ax.EquivalentClasses((self.expression(node), definition))
 
-    def _is_annotated(self, node: str) -> bool:
-        """Whether a node is an ontology, an axiom or a rule. What is said of those is annotation."""
+    def _annotates(self, node: str, verb: str) -> bool:
+        """What is said of an ontology or an axiom is annotation. So is what an undeclared property says of a term."""
         kinds = self.about[node].get(TYPE, ())
-        return any(kind in (OWL + "Ontology", OWL + "Axiom", OWL + "Annotation", SWRL + "Imp") for kind in kinds)
+        is_term = node in self.sorts.properties or not _CLASS_TYPES.isdisjoint(kinds)
+        return not _ANNOTATED_TYPES.isdisjoint(kinds) or (is_term and verb not in self.sorts.declared)
 
     def _members(self, node: str) -> list[Node]:
         verb = OWL + ("distinctMembers" if OWL + "distinctMembers" in self.about[node] else "members")

@@ -33,6 +33,10 @@ _FILLERS = {OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue
 _ABOUT_PROPERTIES = {RDFS + "domain", RDFS + "range", OWL + "inverseOf", OWL + "propertyChainAxiom", *_KIN}
 
 
+def is_standard_datatype(iri: str) -> bool:
+    return iri.startswith(XSD) or iri in _DATATYPES
+
+
 class Sorts:
     """The sort of each property: as declared, or else as its range, its values or its kin show."""
 
@@ -41,7 +45,7 @@ class Sorts:
         for node, verb, target in triples:
             if verb == TYPE:
                 typed[target].append(node)
-        self._datatypes: set[Node] = {*_DATATYPES, *typed[RDFS + "Datatype"], *typed[OWL + "DataRange"]}
+        self._datatypes: set[Node] = {*typed[RDFS + "Datatype"], *typed[OWL + "DataRange"]}
         self.properties: dict[Node, Sort] = dict.fromkeys(ANNOTATIONS, "annotation")
         self.properties |= {OWL + "topDataProperty": "data", OWL + "bottomDataProperty": "data"}
         self.properties |= {OWL + "topObjectProperty": "object", OWL + "bottomObjectProperty": "object"}
@@ -55,13 +59,14 @@ class Sorts:
         for declaration, sort in _DECLARATIONS.items():
             for node in typed[declaration]:
                 self.properties.setdefault(node, sort)
+        self.declared = set(self.properties)
         self._infer(triples, [*typed[RDF + "Property"], *typed[OWL + "FunctionalProperty"]])
 
     def of(self, node: Node) -> Sort | None:
         return self.properties.get(node)
 
     def is_datatype(self, node: Node) -> bool:
-        return node in self._datatypes or (isinstance(node, str) and node.startswith(XSD))
+        return node in self._datatypes or (isinstance(node, str) and is_standard_datatype(node))
 
     def _infer(self, triples: list[Triple], used: list[Node]) -> None:
         kin: dict[Node, list[Node]] = defaultdict(list)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from regr.graph import expressions as ex
 from regr.graph.expressions import OWL, RDF, RDFS, XSD, AnyRole, DataRole, Entity, Expression, Role, Value, local_name
-from regr.owl.document import MAX_DEPTH, MAX_TERMS, TOO_DEEP, Node, ReadError, Triple
+from regr.owl.document import MAX_DEPTH, MAX_TERMS, TOO_DEEP, MalformedError, Node, ReadError, Triple, cardinality
 from regr.owl.rdf_sorts import Sorts
 
 _CONNECTIVES = {OWL + "intersectionOf": ex.And, OWL + "unionOf": ex.Or}
@@ -26,10 +26,6 @@ CONSTRUCTORS = {
     *(OWL + name for name in ("complementOf", "datatypeComplementOf", "oneOf", "withRestrictions")),
 }
 ALIASES = {RDFS + "Resource": OWL + "Thing"}
-
-
-class MalformedError(Exception):
-    """Some triples form no OWL 2 axiom. The rest of the file is still read."""
 
 
 def is_blank(node: Node) -> bool:
@@ -179,9 +175,7 @@ class Terms:
             if self.value(target).text not in ("true", "1"):
                 raise MalformedError("owl:hasSelf can only be true")
             return ex.HasSelf(self.object_role(self.one(node, OWL + "onProperty")))
-        count = self.value(target).text.strip().removeprefix("+")
-        if not count.isdecimal() or len(count) > 9:
-            raise MalformedError(f"its cardinality {count[:20]!r} is no whole number below a billion")
+        count = cardinality(self.value(target).text)
         qualifier = self.about[node].get(OWL + "onClass") or self.about[node].get(OWL + "onDataRange")
         filler = self.expression(qualifier[0], data) if qualifier else ex.anything(role)
-        return _CARDINALITIES[verb](int(count), role, filler)  # type: ignore[no-any-return]
+        return _CARDINALITIES[verb](count, role, filler)  # type: ignore[no-any-return]

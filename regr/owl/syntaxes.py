@@ -7,6 +7,9 @@ from lxml import etree
 
 from regr.graph.expressions import OWL, RDF
 from regr.owl.document import Document, ReadError
+from regr.owl.manchester import parse_manchester
+from regr.owl.obo import parse_obo
+from regr.owl.structural import parse_functional, parse_owl_xml
 from regr.owl.triples import parse_rdf
 
 _COMMENTS = re.compile(r"(?:\s+|[#!][^\r\n]*)*+")
@@ -20,6 +23,7 @@ _OPENINGS = {
     "Git LFS": r"version https://git-lfs",
     "Turtle": r"",
 }
+_PARSERS = {"functional syntax": parse_functional, "Manchester syntax": parse_manchester, "OBO": parse_obo}
 _NO_ONTOLOGY = {
     "HTML": "it is an HTML page, not an ontology. Download the raw file, not the page that shows it",
     "Git LFS": "it is a Git LFS pointer, not an ontology. Run `git lfs pull`",
@@ -48,9 +52,7 @@ def read_bytes(data: bytes, name: str, base: str) -> Document:
         raise ReadError(name, f"byte {error.start} is not UTF-8, which {syntax} requires. Save it as UTF-8") from error
     if syntax in ("Turtle", "JSON-LD"):
         return parse_rdf(text, syntax, name, base)
-    from regr.owl.structural import parse_structural
-
-    return parse_structural(text, syntax, name)
+    return _PARSERS[syntax](text, name, base)
 
 
 def parse_xml(data: bytes, name: str) -> etree._Element:
@@ -89,8 +91,6 @@ def _syntax(data: bytes, name: str) -> str:
 
 def _read_xml(root: etree._Element, name: str, base: str) -> Document:
     if root.tag == f"{{{OWL}}}Ontology" and f"{{{RDF}}}about" not in root.attrib:
-        from regr.owl.structural import parse_owl_xml
-
         return parse_owl_xml(root, name, base)
     if RDF not in root.nsmap.values():
         raise ReadError(name, f"it is XML, but its root <{etree.QName(root).localname}> is neither RDF/XML nor OWL/XML")

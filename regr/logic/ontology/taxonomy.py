@@ -1,0 +1,132 @@
+"""What an ontology entails about its classes, and which of its axioms are the reason."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from time import monotonic
+
+from regr.errors import OntologyError
+from regr.graph import Concept, Graph
+from regr.graph.axioms import Axiom, Declaration, Header
+from regr.graph.expressions import Individual
+from regr.logic.ontology.reasoning import Reasoning
+from regr.logic.ontology.relevance import INDIVIDUALS, module
+
+
+class InconsistentOntologyError(OntologyError):
+    """An ontology contradicts itself, so that no output can agree with it.
+
+    Attributes:
+        axioms: some that cannot all hold.
+    """
+
+    def __init__(self, axioms: Sequence[Axiom]) -> None:
+        super().__init__(axioms)
+        self.axioms = list(axioms)
+
+    def __str__(self) -> str:
+        more = [f"and {len(self.axioms) - 20} more"] if self.axioms[20:] else []
+        lines = ["The ontology is inconsistent. Remove or mend one of these:", *map(str, self.axioms[:20]), *more]
+        return "\n  ".join(lines)
+
+
+class IncompleteReasoningWarning(UserWarning):
+    """The reasoner did not finish. All that is enforced is entailed, but something entailed may not be enforced."""
+
+
+def reason(axioms: Sequence[Axiom], header: Header, *, by_cases: bool = False) -> Reasoning:
+    """Return what the axioms entail, with a warning if a reasoner was wanted and fell short."""
+    reasoning = Reasoning(axioms, header, by_cases=by_cases)
+    if reasoning.shortfall and header.reasoner:
+        advice = "Score fewer concepts, or give load_ontology a greater time_limit or another reasoner."
+        message = f"Some entailed superclasses may be missing: {reasoning.shortfall}. {advice}"
+        warnings.warn(message, IncompleteReasoningWarning, stacklevel=3)
+    return reasoning
+
+
+def why_inconsistent(axioms: Sequence[Axiom], header: Header) -> list[Axiom]:
+    return _culprits(axioms, header, [], monotonic() + header.time_limit)
+
+
+class Taxonomy:
+    """The entailed hierarchy of a graph's classes.
+
+    Args:
+        concepts: the only classes that will be asked about. Only the axioms that bear on them are reasoned with.
+
+    Attributes:
+        is_consistent: False if the ontology was proved to contradict itself. No class is then satisfiable.
+        shortfall: why an entailment may be missing. It is empty if the reasoning finished.
+    """
+
+    def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
+        self._graph = graph
+        self._concepts = graph.concepts if concepts is None else [self._concept(concept) for concept in concepts]
+        self._by_iri = {concept.iri: concept for concept in graph.concepts}
+        self._asked = {concept.iri for concept in self._concepts}
+        self._axioms = graph.axioms if concepts is None else module(graph.axioms, self._asked)
+        self.reasoning = reason(self._axioms, graph.ontology, by_cases=True)
+        self.is_consistent, self.shortfall = self.reasoning.is_consistent, self.reasoning.shortfall
+
+    @property
+    def unsatisfiable(self) -> list[Concept]:
+        """The classes that nothing can be."""
+        return [concept for concept in self._concepts if not self.reasoning.is_satisfiable(concept.iri)]
+
+    def superclasses(self, concept: Concept | str) -> list[Concept]:
+        """Return every other class that the concept is a kind of. An unsatisfiable one is given none."""
+        iri = self._iri(concept)
+        found = self.reasoning.superclasses(iri) if self.reasoning.is_satisfiable(iri) else set()
+        return [self._by_iri[parent] for parent in sorted(found) if parent in self._by_iri]
+
+    def are_disjoint(self, *concepts: Concept | str) -> bool:
+        """Whether it was proved that nothing is all of these."""
+        return not self.reasoning.is_satisfiable(*map(self._iri, concepts))
+
+    def why_unsatisfiable(self, concept: Concept | str, seconds: float | None = None) -> list[Axiom]:
+        """Return axioms that leave the class empty. None of them can be left out, unless time ran out."""
+        iri, header = self._iri(concept), self._graph.ontology
+        if self.reasoning.is_satisfiable(iri):
+            return []
+        if not self.is_consistent:
+            return why_inconsistent(self._axioms, header)
+        deadline = monotonic() + (header.time_limit if seconds is None else seconds)
+        return _culprits(module(self._axioms, [iri]), header, [iri], deadline)
+
+    def _concept(self, concept: Concept | str) -> Concept:
+        found = self._graph[concept] if isinstance(concept, str) else concept
+        if found.is_relation:
+            raise OntologyError(f"{found.name} is a relation, and a taxonomy holds classes only.")
+        return found
+
+    def _iri(self, concept: Concept | str) -> str:
+        found = self._concept(concept)
+        if found.iri not in self._asked:
+            raise OntologyError(f"This taxonomy was not made for {found.name}. Add it to `concepts`.")
+        return found.iri
+
+
+def _culprits(axioms: Sequence[Axiom], header: Header, classes: list[str], deadline: float) -> list[Axiom]:
+    def refutes(chosen: Header) -> Callable[[list[Axiom]], bool]:
+        return lambda some: not Reasoning(some, chosen, by_cases=True).is_satisfiable(*classes)
+
+    about = classes or [INDIVIDUALS]
+    kept = [axiom for axiom in module(axioms, about) if not isinstance(axiom, Declaration)]
+    test = refutes(replace(header, reasoner=None))  # without another process, where that proves it
+    test = test if test(kept) else refutes(header)
+    size = len(kept)
+    while size > 1:
+        size, start = (size + 1) // 2, 0
+        while start < len(kept) and monotonic() < deadline:
+            trial = kept[:start] + kept[start + size :]
+            if test(trial):
+                kept = trial
+            else:
+                start += size
+    return kept
+
+
+def named_individuals(axioms: Iterable[Axiom]) -> set[str]:
+    """Return the IRIs of the individuals that are declared."""
+    entities = (axiom.entity for axiom in axioms if isinstance(axiom, Declaration))
+    return {entity.iri for entity in entities if isinstance(entity, Individual)}
