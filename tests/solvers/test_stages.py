@@ -1,0 +1,166 @@
+"""Each stage, and all of them together, against enumeration."""
+
+from math import inf
+
+import numpy as np
+import pytest
+
+from regr_solvers import Highs, InfeasibleError, Program, Solution, SolverError, solve, solve_plainly
+from regr_solvers.arrays import components
+from regr_solvers.conflict import fewest_violations, minimal_conflict
+from regr_solvers.dominance import settled
+from regr_solvers.enumeration import enumerate_parts
+from regr_solvers.fixing import propagate, remainder
+from regr_solvers.integer import solve_parts
+from regr_solvers.parts import troubled_parts
+from tests.support.programs import (
+    assert_optimal,
+    assignments,
+    feasible,
+    finite,
+    keeps_infinities,
+    models,
+    random_forest,
+    random_program,
+    side_by_side,
+    tolerance,
+)
+
+
+def programs(count, largest=13, start=0, **options):
+    for seed in range(start, start + count):
+        rng = np.random.default_rng(seed)
+        yield random_program(rng, rng.integers(2, largest + 1), **options)
+
+
+def satisfiable(count, **options):
+    return (program for program in programs(count, infinite=0, **options) if len(models(program)))
+
+
+def assert_solves(program, method):
+    if len(models(program)):
+        assert_optimal(program, method(program).values)
+    else:
+        with pytest.raises(InfeasibleError):
+            method(program)
+
+
+def test_settled_atoms_leave_an_optimum():
+    count = 0
+    for program in satisfiable(1500, largest=9):
+        true, false = settled(program)
+        table = models(program)
+        kept = table[:, true].all(1) & ~table[:, false].any(1)
+        assert (table[kept] @ program.scores).max() >= (table @ program.scores).max() - tolerance(program.scores)
+        count += (true | false).sum()
+    assert count > 1000
+
+
+def test_propagation_keeps_every_model():
+    for program in programs(500, largest=9, infinite=0.1):
+        true, false, table = program.scores == inf, program.scores == -inf, models(program)
+        try:
+            propagate(program, true, false)
+        except InfeasibleError:
+            assert not len(table)
+            continue
+        rest, atoms = remainder(program, true, ~(true | false))
+        rebuilt = np.tile(true, (len(models(rest)), 1))
+        rebuilt[:, atoms] = models(rest)
+        assert {line.tobytes() for line in rebuilt} == {line.tobytes() for line in table}
+
+
+@pytest.mark.parametrize(
+    ("largest", "method"),
+    [(10, enumerate_parts), (13, lambda parts, values: solve_parts(parts, values, Highs(), inf))],
+    ids=["enumeration", "lp and mip"],
+)
+def test_parts_are_solved_side_by_side(largest, method):
+    some = list(satisfiable(400, largest=largest))
+    whole = side_by_side(some)
+    values = whole.scores > 0
+    method(troubled_parts(whole.scores, whole.linear()), values)
+    for program, own in zip(some, np.split(values, np.cumsum([each.size for each in some])), strict=False):
+        assert_optimal(program, own)
+
+
+def test_forests_are_solved():
+    for seed in range(300):
+        assert_solves(random_forest(np.random.default_rng(seed), 14), lambda program: solve(program, Highs()))
+
+
+def test_all_stages_together():
+    for program in programs(800):
+        assert_solves(program, lambda program: solve(program, Highs()))
+
+
+@pytest.mark.slow
+def test_all_stages_together_on_a_hundred_thousand_programs():
+    for program in programs(100_000, largest=14, start=1000):
+        assert_solves(program, lambda program: solve(program, Highs()))
+
+
+def test_no_stage_at_all():
+    for program in programs(150):
+        assert_solves(program, lambda program: solve_plainly(program, np.zeros(program.size, np.int64), Highs()))
+
+
+def test_large_tied_programs_match_the_plain_ilp_and_ignore_their_batch():
+    rng, some = np.random.default_rng(0), []
+    while len(some) < 60:
+        program = (random_forest if len(some) % 4 == 0 else random_program)(rng, rng.integers(15, 60))
+        program = program._replace(scores=rng.integers(-1, 3, program.size).astype(float))
+        if program.allows(np.zeros(program.size, bool)):
+            some.append(program)
+    alone = [solve(program, Highs()).values for program in some]
+    assert (solve(side_by_side(some), Highs()).values == np.concatenate(alone)).all()
+    for program, values in zip(some, alone, strict=True):
+        plain = solve_plainly(program, np.zeros(program.size, np.int64), Highs()).values
+        assert values @ program.scores == plain @ program.scores
+
+
+def test_a_wrong_answer_from_a_back_end_is_caught():
+    class Careless:
+        def solve(self, scores, rows, seconds):
+            return Solution(np.ones(len(scores), bool))
+
+    program = Program(np.ones(2), group=np.array([0, 0]), member=np.array([0, 1]))
+    with pytest.raises(SolverError, match="breaks a constraint"):
+        solve_plainly(program, np.zeros(2, np.int64), Careless())
+
+
+def test_a_conflict_is_infeasible_and_minimal():
+    infeasible = [program for program in programs(400, largest=8, infinite=0.1) if not len(models(program))]
+    assert len(infeasible) > 30
+    for program in infeasible:
+        scores, rows = program.textbook()
+        owner = np.arange(len(rows.bound))
+        culprits = minimal_conflict(program.size, rows, owner, Highs())
+        for spared in [None, *culprits]:
+            kept = np.isin(owner, [each for each in culprits if each != spared])
+            assert bool(len(models(Program(scores, rows=rows.subset(kept))))) == (spared is not None)
+
+
+def test_fewest_violations_are_the_fewest():
+    for program in programs(150, largest=8, infinite=0.2):
+        rows, table = program.linear(), assignments(program.size)
+        singles = [
+            Program(finite(program.scores), rows=rows.subset(row)) for row in np.eye(len(rows.bound), dtype=bool)
+        ]
+        broken = sum((~feasible(single, table) for single in singles), np.zeros(len(table)))
+        values = fewest_violations(program.scores, rows, Highs())
+        assert keeps_infinities(program.scores, values[None])[0]
+        assert rows.violated(values).sum() == broken[keeps_infinities(program.scores, table)].min()
+
+
+def test_components_match_scipy():
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    for seed in range(50):
+        rng = np.random.default_rng(seed)
+        first, second = rng.integers(200, size=(2, rng.integers(300)))
+        _, expected = connected_components(
+            coo_array((np.ones(len(first)), (first, second)), (200, 200)), directed=False
+        )
+        assert (components(first, second, 200) == np.unique(expected, return_index=True)[1][expected]).all()
