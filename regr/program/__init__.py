@@ -1,1 +1,21 @@
-"""Derived losses, training, evaluation and saving."""
+"""Derived losses, training, evaluation, saving and predictions."""
+
+from regr.program.evaluation import Evaluation
+from regr.program.prediction import Fact, Prediction
+from regr.program.program import Program
+from regr.program.script import load_script
+from regr.program.settings import Settings
+from regr.program.storage import ModelError
+from regr.program.training import Epoch, TrainingError
+
+__all__ = [
+    "Epoch",
+    "Evaluation",
+    "Fact",
+    "ModelError",
+    "Prediction",
+    "Program",
+    "Settings",
+    "TrainingError",
+    "load_script",
+]

@@ -1,1 +1,45 @@
-"""Sensors and learners."""
+"""Sensors and learners: what is assigned to the properties of concepts."""
+
+from regr.sensor.base import Learner, Sensor, SensorError
+from regr.sensor.candidates import CandidateSensor, LikelySensor
+from regr.sensor.features import BetweenSensor, ConcatSensor, DistanceSensor, PoolSensor, WindowSensor
+from regr.sensor.fitted import Examples, FittedLearner
+from regr.sensor.labels import LabelSensor
+from regr.sensor.neural import DenseLearner, LogisticRegressionLearner, ModuleLearner, RNNLearner, TorchLearner
+from regr.sensor.readers import FunctionSensor, ReaderSensor, SplitSensor
+from regr.sensor.syntax import AncestorSensor, DependencySensor, Parser, SyntaxSensor
+from regr.sensor.transformer import TransformerLearner
+from regr.sensor.words import EmbedderLearner, VocabularySensor, word_pieces, word_shape
+
+__all__ = [
+    "AncestorSensor",
+    "BetweenSensor",
+    "CandidateSensor",
+    "ConcatSensor",
+    "DenseLearner",
+    "DependencySensor",
+    "DistanceSensor",
+    "EmbedderLearner",
+    "Examples",
+    "FittedLearner",
+    "FunctionSensor",
+    "LabelSensor",
+    "Learner",
+    "LikelySensor",
+    "LogisticRegressionLearner",
+    "ModuleLearner",
+    "Parser",
+    "PoolSensor",
+    "RNNLearner",
+    "ReaderSensor",
+    "Sensor",
+    "SensorError",
+    "SplitSensor",
+    "SyntaxSensor",
+    "TorchLearner",
+    "TransformerLearner",
+    "VocabularySensor",
+    "WindowSensor",
+    "word_pieces",
+    "word_shape",
+]

@@ -1,0 +1,114 @@
+"""Sentences with entities and relations, in the `.corp` format or in SpERT's JSON."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from reprlib import repr as brief
+from typing import Any, TextIO
+
+from regr.data.corp import parse_corp
+from regr.data.formats import Format, JsonLines, Sample
+from regr.errors import InputError
+
+
+class EntityRelationCorpus(Format):
+    """Reads `.corp` and SpERT's JSON, telling them apart by content, and writes SpERT's JSON.
+
+    A sample has "tokens", and where the file gives them "pos", "entities" (a list of types for each token) and
+    "relations" (head token, tail token, type). A token of a `.corp` file is a whole phrase. In JSON, tokens stay
+    apart, since gold spans must not shape the input: each has the type of its span, and the last stands for the span
+    in relations. On writing, neighbouring tokens of one type become a span again.
+    """
+
+    def parse(self, text: str, path: Path) -> list[Sample]:
+        if text.lstrip().startswith(("[", "{")):
+            return [_from_record(record) for record in JsonLines().parse(text, path)]
+        return parse_corp(text, path)
+
+    def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+        stream.write("[")
+        for place, sample in enumerate(samples):
+            stream.write((",\n" if place else "\n") + json.dumps(_to_record(sample)))
+        stream.write("\n]\n")
+
+    def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+        """Return micro-F1 on whole spans. A relation also needs both its spans and their types to be right."""
+        pairs = [pair for pair in zip(gold, predicted, strict=True) if pair[0].get("relations") is not None]
+        wanted = _facts(sample.get("record") or _to_record(sample) for sample, _ in pairs)
+        found = _facts(_to_record(sample) for _, sample in pairs)
+        return {
+            f"strict {name} micro-F1": 2 * len(want & got) / (len(want) + len(got))
+            for name, want, got in zip(("entity", "relation"), wanted, found, strict=True)
+            if want or got
+        }
+
+
+def _from_record(record: Sample) -> Sample:
+    tokens = record.get("tokens")
+    if not isinstance(tokens, list) or not all(isinstance(token, str) for token in tokens):
+        raise InputError(f'{record.origin} needs "tokens", a list of text, but has {brief(tokens or list(record))}.')
+    sample = Sample({"tokens": tokens, "record": record}, record.origin)
+    if "pos" in record:
+        sample["pos"] = record["pos"]
+    entities = _items(record, "entities", "start", "end")
+    if record.get("entities") is not None:
+        sample["entities"] = [[] for _ in tokens]
+    for entity in entities:
+        if not 0 <= entity["start"] < entity["end"] <= len(tokens):
+            raise InputError(
+                f"{record.origin}: the entity {entity} does not lie within the {len(tokens)} tokens. Tokens are "
+                "counted from 0, and `end` is the one after the last."
+            )
+        for types in sample["entities"][entity["start"] : entity["end"]]:
+            types.append(entity["type"])
+    if record.get("relations") is not None:
+        sample["relations"] = []
+    for relation in _items(record, "relations", "head", "tail"):
+        if not all(0 <= relation[end] < len(entities) for end in ("head", "tail")):
+            raise InputError(f"{record.origin}: the relation {relation} names none of its {len(entities)} entities.")
+        head, tail = (entities[relation[end]]["end"] - 1 for end in ("head", "tail"))
+        sample["relations"].append((head, tail, relation["type"]))
+    return sample
+
+
+def _items(record: Sample, key: str, first: str, second: str) -> list[dict[str, Any]]:
+    items = [] if record.get(key) is None else record[key]
+    types = {"type": str, first: int, second: int}
+    for item in items if isinstance(items, list) else [None]:
+        if not isinstance(item, dict) or any(type(item.get(name)) is not types[name] for name in types):
+            raise InputError(
+                f'{record.origin}: "{key}" must be a list of objects with a "type" and the whole numbers "{first}" '
+                f'and "{second}", but it has {brief(item or items)}.'
+            )
+    return list(items)
+
+
+def _to_record(sample: Mapping[str, Any]) -> dict[str, Any]:
+    entities: list[dict[str, Any]] = []
+    running: dict[str, dict[str, Any]] = {}
+    for place, types in enumerate(sample.get("entities") or ()):
+        running = {name: running[name] for name in types or () if name in running and not sample.get("phrased")}
+        for name in types or ():
+            if name not in running:
+                running[name] = {"type": name, "start": place}
+                entities.append(running[name])
+            running[name]["end"] = place + 1
+    ending = {entity["end"] - 1: number for number, entity in enumerate(entities)}
+    relations = [
+        {"type": name, "head": ending[head], "tail": ending[tail]}
+        for head, tail, name in sample.get("relations") or ()
+        if head in ending and tail in ending
+    ]
+    record = sample.get("record") or {"tokens": sample["tokens"]}
+    if "id" in sample:
+        record = record | {"orig_id": int(sample["id"]) if str(sample["id"]).isdecimal() else sample["id"]}
+    return record | {"entities": entities, "relations": relations}
+
+
+def _facts(records: Iterable[Mapping[str, Any]]) -> tuple[set[object], set[object]]:
+    entities, relations = set[object](), set[object]()
+    for number, record in enumerate(records):
+        spans = [(number, entity["type"], entity["start"], entity["end"]) for entity in record.get("entities") or ()]
+        entities.update(spans)
+        relations.update((link["type"], spans[link["head"]], spans[link["tail"]]) for link in record["relations"])
+    return entities, relations

@@ -1,0 +1,134 @@
+"""What a program says of each sample."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from reprlib import Repr
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import expit
+
+from regr.errors import UnknownConceptError
+from regr.graph import Concept, Property
+from regr.program.outcome import Outcome
+from regr.program.relabelling import relabelled
+from regr.sensor.base import LABEL
+
+if TYPE_CHECKING:
+    from regr.program.binary import Binary
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A concept, said of one row or one tuple.
+
+    Attributes:
+        rows: the row, or each argument's, counted within the sample. It is empty for the sample itself.
+        texts: what those rows are, as the data or the sensor that made them gives it.
+        confidence: the learner's probability that it holds, before inference.
+        holds: the final answer.
+        changed: whether inference overruled the learner.
+    """
+
+    concept: Concept
+    rows: tuple[int, ...]
+    texts: tuple[Any, ...]
+    confidence: float
+    holds: bool
+    changed: bool
+
+    def __str__(self) -> str:
+        arguments = f"({', '.join(map(_shown, self.texts))})" if self.texts else ""
+        note = f"  {'added' if self.holds else 'removed'} by inference" if self.changed else ""
+        mark = " " if not self.changed else "+" if self.holds else "-"
+        return f"{mark} {self.concept.name}{arguments}  {self.confidence:.2f}{note}"
+
+
+class Prediction:
+    """The answer for one sample. Printing it shows the entities, the relations and what inference changed.
+
+    Attributes:
+        status: "optimal", or "feasible" if the time limit cut the search short, or "unchecked" without inference.
+    """
+
+    def __init__(self, outcome: Outcome, place: int) -> None:
+        self._outcome, self._place = outcome, place
+        self.sample: Mapping[str, Any] = outcome.samples[place]
+        self.status = outcome.status
+
+    @property
+    def entities(self) -> list[Fact]:
+        """The classes that hold of the sample and of its parts."""
+        return [fact for fact in self._facts[False] if fact.holds]
+
+    @property
+    def relations(self) -> list[Fact]:
+        """The relations that hold, of two arguments or of any other number."""
+        return [fact for fact in self._facts[True] if fact.holds]
+
+    @property
+    def changes(self) -> list[Fact]:
+        """What inference added or removed."""
+        return [fact for facts in self._facts.values() for fact in facts if fact.changed]
+
+    def __getitem__(self, key: Property | Concept | str) -> Any:
+        """Return a predicted property, or a concept's label.
+
+        That is one value for the sample itself, a list for its parts, and for tuples a dict by their row numbers.
+        """
+        return self._outcome.by_row(self._target(key), self._place)
+
+    def confidence(self, key: Property | Concept | str) -> Any:
+        """Return the learner's probability of a yes-or-no property, in the form that `prediction[key]` has."""
+        return self._outcome.by_row(self._target(key), self._place, confidence=True)
+
+    def labelled(self) -> dict[str, Any]:
+        """Return the sample with the predictions in place of its gold labels, in the data's own terms."""
+        return relabelled(self._outcome, self._place)
+
+    def _target(self, key: Property | Concept | str) -> Property:
+        concept = self._outcome.plan.graph[key] if isinstance(key, str) else key
+        target = concept[LABEL] if isinstance(concept, Concept) else concept
+        if target not in self._outcome.targets.objectives:
+            raise UnknownConceptError(f"The program does not predict {target}. Program.query reads any property.")
+        return target
+
+    @cached_property
+    def _facts(self) -> dict[bool, list[Fact]]:
+        found: dict[bool, list[Fact]] = {False: [], True: []}
+        for group in self._outcome.targets.decisions:
+            found[bool(group.kind.arguments)] += self._facts_of(group)
+        return found
+
+    def _facts_of(self, group: Binary) -> list[Fact]:
+        outcome, kind = self._outcome, group.kind
+        span = outcome.span(kind, self._place)
+        scores, labels = outcome.scores[group][span], outcome.labels[group][span]
+        facts = []
+        for row, column in np.argwhere(labels | (scores > 0)).tolist():
+            score, holds = float(scores[row, column]), bool(labels[row, column])
+            rows, texts = outcome.describe(kind, self._place, row)
+            concept = group.properties[column].concept
+            facts.append(Fact(concept, rows, texts, float(expit(score)), holds, holds != (score > 0)))
+        return facts
+
+    def __str__(self) -> str:
+        outcome = self._outcome
+        lines = [outcome.title(self._place)]
+        lines += [f"  {fact}" for facts in self._facts.values() for fact in facts]
+        others = [target for target in outcome.targets.objectives if target not in outcome.decided]
+        lines += [f"    {target} = {_shown(self[target])}" for target in others]
+        # Control characters in the data must not reach a terminal.
+        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Prediction: {len(self.entities)} entities, {len(self.relations)} relations, {len(self.changes)} changed>"
+        )
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else Repr().repr(value)

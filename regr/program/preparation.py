@@ -1,0 +1,120 @@
+"""All that happens before the first step: checking the data, building the learners and choosing the objectives."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+
+from regr.errors import InputError, suggestion
+from regr.graph import Property
+from regr.program.binary import Gold
+from regr.program.targets import Targets
+from regr.program.values import Objective, choose_objective, known_labels
+from regr.sensor import Examples, FittedLearner, LabelSensor, ReaderSensor, TorchLearner
+from regr.sensor.base import Node
+from regr.sensor.batch import Batch, batches
+from regr.sensor.fitted import Scores
+from regr.sensor.plan import Plan
+
+Samples: TypeAlias = Sequence[Mapping[str, Any]]
+
+
+def require_labels(plan: Plan, samples: Samples, what: str, *, every: bool) -> None:
+    """Raise unless the data has the key of some label, or of every one. Absent labels are masked, so a typo is mute."""
+    readers = {
+        node.sensor.key: node
+        for node in plan.nodes
+        if node.is_label and isinstance(node.sensor, LabelSensor | ReaderSensor)
+        if isinstance(node.sensor, LabelSensor) or not node.sensor.optional
+    }
+    present = {key for sample in samples if isinstance(sample, Mapping) for key in sample if sample[key] is not None}
+    absent = [key for key in readers if key not in present]
+    if absent and present and (every or len(absent) == len(readers)):
+        raise InputError(
+            f"No sample of the {what} has {absent[0]!r}, the gold label of {readers[absent[0]].properties[0]}."
+            f"{suggestion(str(absent[0]), map(str, present))}"
+        )
+
+
+def lessons(node: Node, stream: Iterable[Batch]) -> Iterator[tuple[Examples, Scores]]:
+    """Yield the inputs and the gold labels for a learner without gradients."""
+    assert isinstance(node.sensor, FittedLearner)
+    gold = None
+    for batch in stream:
+        gold = gold or Gold(batch.plan, node.properties, node.kind)
+        with torch.no_grad():
+            lesson = (node.sensor.examples(batch, node), gold(batch)) if len(batch.rows(node.kind)) else None
+        if lesson:
+            yield lesson[0], lesson[1].numpy().astype(np.float64)
+
+
+def follows_gradients(plan: Plan, node: Node) -> bool:
+    return any(isinstance(earlier.sensor, TorchLearner) for earlier in plan.upstream([node]))
+
+
+@torch.no_grad()
+def prepare(plan: Plan, samples: Samples, size: int, *, fit: bool) -> None:
+    """Give the training data to each sensor that needs it, and run every sensor once."""
+    for node in plan.nodes:
+        if not node.sensor.ready:
+            node.sensor.prepare(batches(plan, samples, size), node)
+        if fit and isinstance(node.sensor, FittedLearner):
+            node.sensor.fit(lessons(node, batches(plan, samples, size)))
+    # What only labels are made from may be absent from a sample, and is read with them.
+    waiting = [node for node in plan.nodes if node in plan.learned and not node.is_label]
+    for batch in batches(plan, samples, size):
+        for node in waiting:
+            batch.output(node)
+        waiting = [node for node in waiting if not (len(batch.rows(node.kind)) and node.sensor.ready)]
+        if not waiting:
+            return
+    if unbuilt := [node for node in waiting if not node.sensor.ready]:
+        raise InputError(
+            f"{unbuilt[0]} has nothing to learn from: the training data gives it no rows of {unbuilt[0].kind}. Add "
+            "samples that have some, or loosen the filter on its candidates."
+        )
+
+
+@torch.no_grad()
+def choose_objectives(plan: Plan, open_: Sequence[Property], samples: Samples, size: int) -> dict[Property, Objective]:
+    labels: dict[Property, list[Any]] = {target: [] for target in open_}
+    shapes: dict[Property, tuple[int, ...]] = {}
+    for batch in batches(plan, samples, size) if open_ else ():
+        for target in open_:
+            labels[target] += known_labels(batch, plan.labels.get(target, ())).values()
+            if target not in shapes and len(batch.rows(plan.kind_of(target))):
+                shapes[target] = tuple(batch.tensor(target).shape[1:])
+    for target in open_:
+        if target not in shapes or (target in plan.labels and not labels[target]):
+            raise InputError(f"The training data has no label for {target}, so its loss cannot be chosen.")
+    return {target: choose_objective(target, shapes[target], labels[target]) for target in open_}
+
+
+@torch.no_grad()
+def check_data(plan: Plan, targets: Targets, samples: Samples, size: int) -> None:
+    """Read all that needs no learner from every sample, so that a bad one stops the run now and not hours later."""
+    roots = [source.node for t in targets.objectives for source in (*plan.values[t], *plan.labels.get(t, ()))]
+    needed = plan.upstream(roots)
+    fixed = [node for node in plan.nodes if node in needed and node not in plan.learned]
+    named = [node for node in plan.nodes if node in needed and node in plan.learned and node.is_label]
+    numeric = {
+        source: None
+        for node in needed
+        if isinstance(node.sensor, TorchLearner) and node.sensor.reads_numbers
+        for source in node.sensor.inputs
+        if plan.sources(source)[0].node not in plan.learned
+    }
+    unlearned = [
+        group for group in (*targets.binaries, *targets.values) if plan.makers.get(group.kind) not in plan.learned
+    ]
+    for batch in batches(plan, samples, size):
+        for node in fixed:
+            batch.output(node)
+        for source in numeric:
+            batch.tensor(source)
+        for node in named:
+            if isinstance(node.sensor, LabelSensor):
+                node.sensor.check(batch, node)
+        for group in unlearned:
+            group.gold(batch)

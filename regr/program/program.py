@@ -1,0 +1,192 @@
+"""The learning-based program: a graph with its sensors, ready to be trained and asked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import torch
+
+from regr.data import Format, JsonLines
+from regr.errors import DeclarationError, InputError
+from regr.graph import Concept, Graph, Property
+from regr.program.evaluation import Evaluation, measure
+from regr.program.losses import LossFunction, by_property
+from regr.program.model import Model
+from regr.program.outcome import Outcome
+from regr.program.prediction import Prediction
+from regr.program.preparation import Samples, lessons, prepare, require_labels
+from regr.program.run import Run, with_bar
+from regr.program.settings import Settings
+from regr.program.storage import read_model, write_model
+from regr.program.training import Epoch, Trainer
+from regr.sensor import FittedLearner
+from regr.sensor.batch import batches
+from regr.sensor.columns import split
+
+Location: TypeAlias = str | PathLike[str]
+Data: TypeAlias = Location | Iterable[Mapping[str, Any]]
+
+
+class Program:
+    """Trains the learners of a graph, and predicts under its constraints. Make it after the last assignment.
+
+    Wherever a method takes data, that is a file in the program's format or any iterable of dicts.
+
+    Args:
+        graph: a graph, or any concept in it.
+        format: how files are read and written. By default, JSON Lines.
+        weights: factors for the losses of some properties. A concept stands for its label.
+        losses: functions of (output, label) in place of the derived ones. They get the rows with a known label.
+        settings: see `Settings`.
+    """
+
+    def __init__(
+        self,
+        graph: Graph | Concept,
+        format: Format | None = None,
+        *,
+        weights: Mapping[Property | Concept, float] | None = None,
+        losses: Mapping[Property | Concept, LossFunction] | None = None,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(graph, Graph | Concept) or not isinstance(format, Format | None):
+            raise DeclarationError("Program takes a graph or a concept, and then a Format such as JsonLines().")
+        self.graph = graph.graph if isinstance(graph, Concept) else graph
+        self.format = format or JsonLines()
+        self.settings = Settings().changed(settings)
+        self._model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"))
+        self._online: Trainer | None = None
+
+    @property
+    def objectives(self) -> dict[Property, str]:
+        """The loss that was derived for each property: "binary", "categorical", "regression" or "agreement"."""
+        labelled = self._model.plan.labels
+        found = self._model.targets.objectives.items()
+        return {t: objective.name if t in labelled else "agreement" for t, objective in found if len(t.assignments) > 1}
+
+    def fit(
+        self,
+        train: Data,
+        dev: Data | None = None,
+        *,
+        out: Location | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        **settings: Any,
+    ) -> list[Epoch]:
+        """Train, going on from what was learned so far, and end with the epoch that did best on `dev`.
+
+        Args:
+            out: a folder for the best model and a checkpoint, both written after each epoch.
+            resume: go on from the checkpoint in `out`, if there is one.
+            overwrite: replace a model that `out` holds.
+        """
+        chosen = self.settings.changed(settings)
+        if (resume and overwrite) or ((resume or overwrite) and out is None):
+            raise InputError("Give `resume` or `overwrite`, not both, and with the folder `out`.")
+        samples = self._labelled(train, "training data", every=True)
+        held_out = [] if dev is None else self._labelled(dev, "dev data")
+        self._online = None
+        with torch.random.fork_rng(devices=[]):
+            run = Run(self._model, chosen, samples, held_out, None if out is None else Path(out))
+            return run.complete(resume=resume, overwrite=overwrite)
+
+    def partial_fit(self, data: Data) -> float:
+        """Learn from more samples, in their order and at the peak learning rate, and return their mean loss.
+
+        If this is the first training, vocabularies and objectives are settled by these samples.
+        """
+        model, settings, samples = self._model, self.settings, list(self._read(data))
+        if not samples:
+            return 0.0
+        if not model.started:
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(settings.seed)
+                prepare(model.plan, samples, settings.batch_size, fit=False)
+            model.start(samples, [], settings.batch_size)
+        trainer = self._online = self._online or Trainer(model.plan, model.losses(settings.agreement), settings)
+        stream = batches(model.plan, samples, settings.batch_size, training=True)
+        loss = sum(trainer.step(batch) * len(batch.samples) for batch in stream)
+        for node in model.plan.nodes:
+            if isinstance(node.sensor, FittedLearner):
+                for examples, gold in lessons(node, batches(model.plan, samples, settings.batch_size)):
+                    node.sensor.partial_fit(examples, gold)
+        return loss / len(samples)
+
+    def evaluate(self, data: Data) -> Evaluation:
+        """Measure against the gold labels, without inference and with it."""
+        model, size, outcomes = self._model, self.settings.batch_size, list[Outcome]()
+        samples = self._labelled(data, "data to evaluate on")
+        stream = with_bar(batches(model.plan, samples, size), "evaluating", -(-len(samples) // size), self.settings)
+        compares = type(self.format).compare is not Format.compare
+        evaluation = measure(
+            model, stream, self.settings.agreement, check=True, watch=outcomes.append if compares else None
+        )
+        predicted = (Prediction(o, place).labelled() for o in outcomes for place in range(len(o.samples)))
+        evaluation.measures |= self.format.compare(samples, predicted)
+        return evaluation
+
+    def predict(self, data: Data, *, inference: bool = True, time_limit: float | None = None) -> list[Prediction]:
+        """Return a prediction for each sample. Gold labels are never read.
+
+        Args:
+            time_limit: seconds, for each batch, after which to settle for the best consistent output so far.
+        """
+        return list(self.stream(data, inference=inference, time_limit=time_limit))
+
+    def stream(self, data: Data, *, inference: bool = True, time_limit: float | None = None) -> Iterator[Prediction]:
+        """Like `predict`, but takes the samples and yields the predictions a batch at a time."""
+        self._model.targets  # noqa: B018 - an untrained program is an error even without samples
+        for batch in batches(self._model.plan, self._read(data), self.settings.batch_size):
+            with torch.no_grad():
+                outcome = Outcome(self._model, batch, inference=inference, time_limit=time_limit)
+            yield from (Prediction(outcome, place) for place in range(len(batch.samples)))
+
+    @torch.no_grad()
+    def query(self, source: Property, data: Data) -> list[Any]:
+        """Return any property for each sample: its value, or for parts and tuples the values of its rows."""
+        plan, found = self._model.plan, []
+        if not all(node.sensor.ready for node in plan.upstream(found.node for found in plan.sources(source))):
+            self._model.targets  # noqa: B018 - says that the program must be trained first
+        kind = plan.kind_of(source)
+        for batch in batches(plan, self._read(data), self.settings.batch_size):
+            found += split(batch[source], batch.bounds(kind)) if kind.whole else list(batch[source])
+        return found
+
+    @torch.no_grad()
+    def loss(self, data: Data) -> dict[Property, float]:
+        """Return each property's weighted loss, as the mean over the samples."""
+        losses, samples = self._model.losses(self.settings.agreement), list(self._read(data))
+        total = torch.zeros(len(losses.properties))
+        for batch in batches(self._model.plan, samples, self.settings.batch_size):
+            total += losses(batch) * len(batch.samples) / len(samples)
+        return {t: loss for t, loss in zip(losses.properties, total.tolist(), strict=True) if len(t.assignments) > 1}
+
+    def save(self, folder: Location) -> None:
+        """Write the model, as safetensors and JSON. It replaces one that the folder holds, in one step."""
+        write_model(Path(folder), self._model.snapshot())
+
+    def load(self, folder: Location) -> Self:
+        """Take the state of a model that a program with the same declaration saved. No code is run from it."""
+        self._online = None
+        with torch.random.fork_rng(devices=[]):
+            self._model.restore(read_model(Path(folder)), str(folder))
+        return self
+
+    def _read(self, data: Data) -> Iterable[Mapping[str, Any]]:
+        if isinstance(data, str | PathLike):
+            return self.format.read(data)
+        if isinstance(data, Mapping):
+            raise InputError("Data is a file or a list of samples, not one sample. Put it in a list.")
+        return data
+
+    def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
+        samples = list(self._read(data))
+        what += f" in {data}" if isinstance(data, str | PathLike) else ""
+        if not samples:
+            raise InputError(f"The {what} has no samples.")
+        require_labels(self._model.plan, samples, what, every=every)
+        return samples

@@ -1,0 +1,133 @@
+"""One run of training: its epochs, early stopping and checkpoints."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import asdict
+from pathlib import Path
+from time import perf_counter
+from typing import TypeVar
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import track
+
+from regr.program.evaluation import measure
+from regr.program.model import Model
+from regr.program.preparation import Samples, follows_gradients, lessons, prepare
+from regr.program.settings import Settings
+from regr.program.storage import ModelError, Saved, holds_model, read_model, remove_model, write_model
+from regr.program.training import Epoch, Trainer, pace, sample_sizes, shuffled
+from regr.sensor import FittedLearner
+from regr.sensor.batch import Batch, batches
+
+T = TypeVar("T")
+CHECKPOINT = "checkpoint"
+
+
+def with_bar(items: Iterable[T], title: str, total: int, settings: Settings) -> Iterable[T]:
+    console = Console(stderr=True)
+    if not (settings.progress and console.is_terminal):
+        return items
+    return track(items, title, total, console=console, transient=True)
+
+
+class Run:
+    """The best model so far is in `out`, and all that resuming needs is in `out/checkpoint`."""
+
+    def __init__(self, model: Model, settings: Settings, train: Samples, dev: Samples, out: Path | None) -> None:
+        self._model, self._settings, self._train, self._dev, self._out = model, settings, train, dev, out
+        self._history: list[Epoch] = []
+        self._best: Saved | None = None
+        # What must be the same for a resumed run to go on as the first would have.
+        self._terms = {"samples": len(train), "dev samples": len(dev)} | {
+            name: getattr(settings, name) for name in ("seed", "batch_size", "learning_rate")
+        }
+
+    def complete(self, *, resume: bool, overwrite: bool) -> list[Epoch]:
+        model, settings, out = self._model, self._settings, self._out
+        checkpoint = self._resumed(out) if resume and out and holds_model(out / CHECKPOINT) else None
+        if out and holds_model(out) and not (checkpoint or overwrite or (resume and _is_first_epoch(out))):
+            advice = "It has no checkpoint to resume from" if resume else "Go on with --resume"
+            raise ModelError(
+                f"{out} already holds a model. {advice}; replace it with --overwrite, or name a new folder."
+            )
+        self._seed(0)
+        prepare(model.plan, self._train, settings.batch_size, fit=checkpoint is None)
+        model.start(self._train, self._dev, settings.batch_size)
+        if out:
+            out.mkdir(parents=True, exist_ok=True)  # fails now, if it must, and not after the first epoch
+        trainer = Trainer(model.plan, model.losses(settings.agreement), settings)
+        if checkpoint:
+            trainer.restore(checkpoint.optimizer)
+        sizes = sample_sizes(model.plan, self._train, settings.batch_size)
+        while len(self._history) < (settings.epochs if trainer.optimizer else 1) and not self._out_of_patience():
+            self._history.append(self._epoch(trainer, sizes))
+            self._keep(trainer)
+            if settings.progress:
+                print(self._history[-1], file=sys.stderr)
+        if not self._history[-1].best:
+            model.restore(self._best or read_model(out or Path()), str(out))
+        return self._history
+
+    def _epoch(self, trainer: Trainer, sizes: object) -> Epoch:
+        model, settings, train = self._model, self._settings, self._train
+        number, started, total = len(self._history) + 1, perf_counter(), 0.0
+        order = shuffled(sizes, settings.batch_size, self._seed(number))
+        for step, numbers in enumerate(with_bar(order, f"epoch {number}", len(order), settings)):
+            batch = Batch(model.plan, [train[place] for place in numbers], numbers, training=True)
+            done = (number - 1 + (step + 0.5) / len(order)) / settings.epochs
+            total += trainer.step(batch, pace(done, settings.warmup)) * len(numbers)
+        for node in model.plan.nodes:
+            if isinstance(node.sensor, FittedLearner) and follows_gradients(model.plan, node):
+                node.sensor.fit(lessons(node, batches(model.plan, train, settings.batch_size)))
+        if not self._dev:
+            return Epoch(number, total / len(train), None, None, perf_counter() - started, best=True)
+        dev = measure(model, batches(model.plan, self._dev, settings.batch_size), settings.agreement, check=False)
+        best = all((dev.f1 or 0, -dev.loss) > (old.dev_f1 or 0, -(old.dev_loss or 0)) for old in self._history)
+        return Epoch(number, total / len(train), dev.loss, dev.f1, perf_counter() - started, best)
+
+    def _keep(self, trainer: Trainer) -> None:
+        """The best model goes first, so a run that is killed between the two writes only repeats an epoch."""
+        if not self._out:
+            if self._history[-1].best and self._dev:
+                self._best = deepcopy(self._model.snapshot())
+            return
+        saved = self._model.snapshot()
+        saved.training = {"history": [asdict(epoch) for epoch in self._history], "terms": self._terms}
+        if len(self._history) == 1:
+            remove_model(self._out / CHECKPOINT)  # that of an earlier run, which this one replaces
+        if self._history[-1].best:
+            write_model(self._out, saved)
+        saved.optimizer = trainer.state()
+        write_model(self._out / CHECKPOINT, saved)
+
+    def _resumed(self, out: Path) -> Saved:
+        checkpoint = read_model(out / CHECKPOINT)
+        for name, then in checkpoint.training["terms"].items():
+            if self._terms.get(name, then) != then:
+                raise ModelError(
+                    f"The run in {out} had {name} = {then}, but this one has {self._terms[name]}. Resume with the same "
+                    "data and settings, or start again with --overwrite."
+                )
+        self._model.restore(checkpoint, str(out))
+        self._history = [Epoch(**epoch) for epoch in checkpoint.training["history"]]
+        return checkpoint
+
+    def _seed(self, epoch: int) -> np.random.Generator:
+        """Each epoch has its own seed, so a resumed run draws what the first would have."""
+        random = np.random.default_rng([self._settings.seed, epoch])
+        torch.default_generator.manual_seed(int(random.integers(2**63)))
+        return random
+
+    def _out_of_patience(self) -> bool:
+        patience = self._settings.patience
+        return patience is not None and bool(self._history) and not any(e.best for e in self._history[-patience:])
+
+
+def _is_first_epoch(out: Path) -> bool:
+    """Whether a run was killed after it first wrote its model and before its first checkpoint."""
+    return len(read_model(out).training.get("history", ())) == 1

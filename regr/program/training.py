@@ -1,0 +1,135 @@
+"""Gradient steps, and the order in which an epoch takes the samples."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from regr.errors import RegrError
+from regr.program.losses import Losses
+from regr.program.preparation import Samples
+from regr.program.settings import Settings
+from regr.sensor import TorchLearner
+from regr.sensor.base import State
+from regr.sensor.batch import Batch, batches
+from regr.sensor.plan import Plan
+
+_BATCHES_SORTED_TOGETHER = 16
+
+
+class TrainingError(RegrError):
+    """Training cannot go on."""
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """One pass over the training data.
+
+    Attributes:
+        dev_f1: the mean of the micro-F1 of classes and of relations on the dev data, with inference.
+        best: whether no earlier epoch did as well on the dev data. Without dev data, the latest is the best.
+    """
+
+    number: int
+    loss: float
+    dev_loss: float | None
+    dev_f1: float | None
+    seconds: float
+    best: bool
+
+    def __str__(self) -> str:
+        measures = {"loss": self.loss, "dev loss": self.dev_loss, "dev F1": self.dev_f1}
+        shown = "  ".join(f"{name} {value:.4f}" for name, value in measures.items() if value is not None)
+        mark = "  best" if self.best and self.dev_loss is not None else ""
+        return f"epoch {self.number}  {shown}  {self.seconds:.1f} s{mark}"
+
+
+class Trainer:
+    """The optimizer over every torch module of a program."""
+
+    def __init__(self, plan: Plan, losses: Losses, settings: Settings) -> None:
+        self._losses, self._settings = losses, settings
+        rates: dict[nn.Parameter, float] = {}
+        # In a fixed order, so that a checkpoint's optimizer state finds its weights again.
+        for node in sorted(plan.nodes, key=str):
+            if isinstance(learner := node.sensor, TorchLearner) and learner.module is not None:
+                rate = settings.learning_rate if learner.learning_rate is None else learner.learning_rate
+                rates |= {weight: rate for weight in learner.module.parameters() if weight.requires_grad}
+        self._weights, self._rates = list(rates), list(dict.fromkeys(rates.values()))
+        groups = [{"params": [w for w in rates if rates[w] == rate], "lr": rate} for rate in self._rates]
+        self.optimizer: torch.optim.Optimizer | None = None
+        if groups and settings.optimizer:
+            self.optimizer = settings.optimizer(groups)
+        elif groups:
+            self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+
+    def step(self, batch: Batch, pace: float = 1.0) -> float:
+        """Learn from one batch at this share of the peak learning rate, and return its loss."""
+        if self.optimizer is None:
+            return 0.0
+        with torch.enable_grad():  # type: ignore[no-untyped-call]
+            losses = self._losses(batch)
+            loss = losses.sum()
+        if not np.isfinite(value := loss.item()):
+            target = self._losses.properties[int((~losses.isfinite()).long().argmax())]
+            cause = batch.not_a_number(batch.plan.values[target][0].node)
+            raise TrainingError(f"The loss of {target} is {value}, so training stopped before that step. {cause}")
+        if loss.requires_grad:
+            loss.backward()  # type: ignore[no-untyped-call]
+            self._update(self.optimizer, batch, pace)
+        return value
+
+    def _update(self, optimizer: torch.optim.Optimizer, batch: Batch, pace: float) -> None:
+        try:
+            if not nn.utils.clip_grad_norm_(self._weights, self._settings.clip or np.inf, foreach=True).isfinite():
+                raise TrainingError(
+                    f"A gradient is not finite in the batch with {batch.name(0)}, so training stopped before that step. "
+                    "Look for a division, root or logarithm at zero in the modules and the loss functions."
+                )
+            for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
+                group["lr"] = rate * pace
+            optimizer.step()
+        finally:
+            optimizer.zero_grad()
+
+    def state(self) -> State:
+        state = State()
+        for number, entries in self.optimizer.state_dict()["state"].items() if self.optimizer else ():
+            for name, value in entries.items():
+                (state.arrays if isinstance(value, Tensor) else state.values)[f"{number}/{name}"] = value
+        return state
+
+    def restore(self, state: State) -> None:
+        entries: dict[int, dict[str, Any]] = {}
+        for key, value in (state.values | state.arrays).items():
+            number, name = key.split("/", 1)
+            entries.setdefault(int(number), {})[name] = value
+        if self.optimizer:
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": entries})
+
+
+def pace(done: float, warmup: float) -> float:
+    """Return the share of the peak learning rate, when this share of all the steps is done."""
+    return done / warmup if done < warmup else (1 - done) / (1 - warmup)
+
+
+@torch.no_grad()
+def sample_sizes(plan: Plan, samples: Samples, size: int) -> Any:
+    """Return how many parts each sample has."""
+    parts = [kind for kind, maker in plan.makers.items() if not kind.arguments and maker not in plan.learned]
+    sizes = np.zeros(len(samples), dtype=np.int64)
+    for batch in batches(plan, samples, size) if parts else ():
+        sizes[batch.numbers] = sum(np.diff(batch.bounds(kind)) for kind in parts)
+    return sizes
+
+
+def shuffled(sizes: Any, size: int, random: np.random.Generator) -> list[list[int]]:
+    """Return random batches of samples of similar sizes, which wastes little on padding."""
+    order, found = random.permutation(len(sizes)), []
+    # Small data is not sorted: every epoch would have the same batches.
+    span = size * min(_BATCHES_SORTED_TOGETHER, max(len(sizes) // (4 * size), 1))
+    for pool in np.split(order, range(span, len(order), span)):
+        found += np.split(pool[np.argsort(sizes[pool], kind="stable")], range(size, len(pool), size))
+    return [found[place].tolist() for place in random.permutation(len(found))]

@@ -1,0 +1,214 @@
+"""Vocabularies and word vectors."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import chain, groupby
+from os import PathLike
+from pathlib import Path
+from reprlib import repr as brief
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from regr.errors import InputError
+from regr.graph import Property
+from regr.sensor.base import Node, Sensor, State
+from regr.sensor.columns import Column, as_list, is_sequence
+from regr.sensor.glove import read_vectors
+from regr.sensor.neural import TorchLearner
+
+if TYPE_CHECKING:
+    from regr.sensor.batch import Batch
+
+
+def words_of(text: Any) -> list[Any]:
+    """Split text at white space. A list is taken to be split already."""
+    if not isinstance(text, str) and not is_sequence(text):
+        raise InputError(f"it must be text or a list of words, not {brief(text)}.")
+    return text.split() if isinstance(text, str) else list(text)
+
+
+def word_shape(word: str) -> str:
+    """Return the pattern of capitals, small letters and digits: "Xx X.X. d" for "Route U.S. 66"."""
+    marks = ("X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word)
+    return "".join(mark for mark, _ in groupby(marks))
+
+
+def word_pieces(text: str) -> list[str]:
+    """Return each word in small letters, its first and last three letters, and the shape of the whole text."""
+    words = text.lower().split()
+    return [
+        *words,
+        *(f"{word[:3]} >" for word in words),
+        *(f"< {word[-3:]}" for word in words),
+        f"= {word_shape(text)}",
+    ]
+
+
+def texts_by_row(batch: Batch, node: Node) -> list[Any]:
+    """Return the first input for each row. The text of a whole gives one word to each of its parts."""
+    source, kind = node.sensor.inputs[0], node.kind
+    if batch.plan.kind_of(source) is not kind.whole or kind.arguments:
+        columns = batch.aligned(source, kind)
+        return as_list(columns[0]) if len(columns) == 1 else list(zip(*map(as_list, columns), strict=True))
+    split = [words_of(text) for text in batch[source]]
+    for row, (words, count) in enumerate(zip(split, batch.rows(kind).counts.tolist(), strict=True)):
+        if len(words) != count:
+            raise InputError(
+                f"{node} needs a word of {source} for each {kind}, but {batch.name(row, kind.whole)} has "
+                f"{len(words)} words and {count} {kind} rows."
+            )
+    return list(chain.from_iterable(split))
+
+
+class Vocabulary:
+    """Numbers for words, the most frequent first. 0 stands for every other word."""
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self.numbers = {word: number for number, word in enumerate(words, 1)}
+
+    @classmethod
+    def counted(cls, words: Iterable[str], min_count: int) -> Vocabulary:
+        counts = Counter(words)
+        return cls(sorted((w for w in counts if counts[w] >= min_count), key=lambda word: (-counts[word], word)))
+
+    def __call__(self, words: Iterable[str]) -> list[int]:
+        return [self.numbers.get(word, 0) for word in words]
+
+    def __len__(self) -> int:
+        return len(self.numbers) + 1
+
+
+class VocabularySensor(Sensor):
+    """The number of each row's value among those in the training data, or 0 if it was rarer than `min_count`."""
+
+    reads_text = True
+
+    def __init__(self, source: Property, *, min_count: int = 1) -> None:
+        super().__init__(source)
+        self.min_count = min_count
+        self.vocabulary: Vocabulary | None = None
+
+    def prepare(self, batches: Iterable[Batch], node: Node) -> None:
+        values = (str(value) for batch in batches for value in texts_by_row(batch, node))
+        self.vocabulary = Vocabulary.counted(values, self.min_count)
+
+    @property
+    def ready(self) -> bool:
+        return self.vocabulary is not None
+
+    def compute(self, batch: Batch, node: Node) -> Column:
+        assert self.vocabulary
+        return torch.tensor(self.vocabulary(map(str, texts_by_row(batch, node))))
+
+    def state(self) -> State:
+        assert self.vocabulary
+        return State({"words": list(self.vocabulary.numbers)})
+
+    def restore(self, state: State) -> None:
+        self.vocabulary = Vocabulary(state.values["words"])
+
+
+class EmbedderLearner(TorchLearner):
+    """A vector of `size` numbers for each row's word, tag or category; for several words, their mean.
+
+    Args:
+        name: what its vocabulary is called.
+        source: text on the same rows; or the text of a whole, whose words then are the rows.
+        vectors: a GloVe or word2vec text file. Its vectors are fixed, and what is learned is added to them. They are
+            saved with the model, so only training needs the file.
+        pieces: splits a row's text into what is embedded. `word_pieces` helps with words that training never saw.
+        min_count: what is rarer in the training data shares one vector with what is unseen.
+    """
+
+    reads_text = True
+
+    def __init__(
+        self,
+        name: str,
+        size: int,
+        source: Property,
+        *,
+        vectors: str | PathLike[str] | None = None,
+        pieces: Callable[[str], Iterable[str]] = str.split,
+        min_count: int = 2,
+        learning_rate: float | None = None,
+    ) -> None:
+        super().__init__(source, learning_rate=learning_rate)
+        self.name, self.size, self.vectors, self.pieces, self.min_count = name, size, vectors, pieces, min_count
+        self.vocabulary, self.pretrained = Vocabulary(), Vocabulary()
+        self._known: dict[str, tuple[list[int], list[int]]] = {}
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "size": self.size}
+
+    def prepare(self, batches: Iterable[Batch], node: Node) -> None:
+        texts = Counter(text for batch in batches for text in self._texts(batch, node))
+        pieces = {text: list(self.pieces(text)) for text in texts}
+        self.vocabulary = Vocabulary.counted(
+            chain.from_iterable(map(pieces.__getitem__, texts.elements())), self.min_count
+        )
+        words, vectors = read_vectors(Path(self.vectors), self.size) if self.vectors else ([], np.empty((0, self.size)))
+        self.pretrained, self._known = Vocabulary(words), {}
+        self.sizes = {"words": len(self.vocabulary), "pretrained": len(self.pretrained)}
+        self.module = module = self.build(**self.sizes)
+        module.fixed[1:] = torch.from_numpy(vectors)
+
+    def build(self, **sizes: Any) -> _Vectors:
+        return _Vectors(sizes["words"], sizes["pretrained"], self.size)
+
+    def compute(self, batch: Batch, node: Node) -> Column:
+        if len(self._known) > 1_000_000:
+            self._known.clear()
+        known = self._known
+        learned, fixed = zip(*[known.get(text) or self._encode(text) for text in self._texts(batch, node)], strict=True)
+        bags = [_bags(learned), _bags(fixed)] if self.pretrained.numbers else [_bags(learned)]
+        output: Tensor = self.built(batch, node)(*bags)
+        return output
+
+    def state(self) -> State:
+        state = super().state()
+        state.values |= {"words": list(self.vocabulary.numbers), "pretrained": list(self.pretrained.numbers)}
+        return state
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.vocabulary, self.pretrained = Vocabulary(state.values["words"]), Vocabulary(state.values["pretrained"])
+        self._known = {}
+
+    def _texts(self, batch: Batch, node: Node) -> list[str]:
+        return [
+            text if type(text) is str else " ".join(map(str, text)) if is_sequence(text) else str(text)
+            for text in texts_by_row(batch, node)
+        ]
+
+    def _encode(self, text: str) -> tuple[list[int], list[int]]:
+        numbers = self.pretrained.numbers
+        fixed = [number for word in text.split() if (number := numbers.get(word) or numbers.get(word.lower()))]
+        self._known[text] = self.vocabulary(self.pieces(text)), fixed
+        return self._known[text]
+
+
+def _bags(numbers: tuple[list[int], ...]) -> tuple[Tensor, Tensor]:
+    sizes = np.fromiter(map(len, numbers), np.int64, len(numbers))
+    return torch.from_numpy(np.fromiter(chain.from_iterable(numbers), np.int64)), torch.from_numpy(
+        sizes.cumsum() - sizes
+    )
+
+
+class _Vectors(nn.Module):
+    fixed: Tensor
+
+    def __init__(self, words: int, pretrained: int, size: int) -> None:
+        super().__init__()
+        self.learned = nn.EmbeddingBag(words, size, mode="mean")
+        nn.init.normal_(self.learned.weight, std=0.1)
+        self.register_buffer("fixed", torch.zeros(pretrained, size))
+
+    def forward(self, learned: tuple[Tensor, Tensor], fixed: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        vectors: Tensor = self.learned(*learned)
+        return vectors if fixed is None else vectors + nn.functional.embedding_bag(fixed[0], self.fixed, fixed[1])
