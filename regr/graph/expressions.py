@@ -55,13 +55,14 @@ class Term:
 
 
 class Unordered(Term):
-    """A term whose `members` are kept sorted, so that the order in a file has no effect."""
+    """A term whose `members` are kept sorted, named classes first, so that the order in a file has no effect."""
 
     __slots__ = ()
     members: tuple[Any, ...]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "members", tuple(sorted(self.members, key=repr)))
+        ordered = sorted(self.members, key=lambda member: f" {member.iri}" if type(member) is Named else repr(member))
+        object.__setattr__(self, "members", tuple(ordered))
 
 
 @term

@@ -58,7 +58,9 @@ def render(term: Term) -> str:
         case ex.Value():
             return _value(term)
         case ex.And(members) | ex.Or(members):
-            return f" {type(term).__name__.lower()} ".join(map(_operand, _names_first(members)))
+            return f" {type(term).__name__.lower()} ".join(map(_operand, members))
+        case ex.AtLeast() | ex.AtMost() | ex.Exactly() if term.filler == ex.anything(term.role):
+            return _TEMPLATES[type(term)].format(term.count, term.role, "").rstrip()
         case ex.OneOf(members):
             return f"{{{_part(members)}}}"
         case ex.Facets(datatype, limits):
@@ -78,7 +80,7 @@ def render(term: Term) -> str:
             return f"Rule: {_part(body)} -> {_part(head)}".strip()
         case ex.Unordered() if type(term) in _BETWEEN_TWO:
             if len(term.members) == 2:
-                return f" {_BETWEEN_TWO[type(term)]} ".join(map(render, _names_first(term.members)))
+                return f" {_BETWEEN_TWO[type(term)]} ".join(map(render, term.members))
             return f"{type(term).__name__}: {_part(term.members)}"
     show = _operand if isinstance(term, ex.Expression) else _part
     return _TEMPLATES[type(term)].format(*map(show, term.parts))
@@ -90,10 +92,6 @@ def _part(part: Any) -> str:
 
 def _operand(part: Any) -> str:
     return f"({part})" if isinstance(part, ex.And | ex.Or | ex.Not | ex.Restriction) else str(part)
-
-
-def _names_first(members: tuple[Term, ...]) -> list[Term]:
-    return sorted(members, key=lambda member: not isinstance(member, ex.Named))
 
 
 def _name(iri: str) -> str:

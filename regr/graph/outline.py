@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from regr.graph.axioms import Axiom, DisjointClasses, DisjointProperties, Domain, Range, SubClassOf, SubPropertyOf
-from regr.graph.expressions import Named, Only, Role
+from regr.graph.axioms import (
+    Axiom,
+    DisjointClasses,
+    DisjointProperties,
+    DisjointUnion,
+    Domain,
+    EquivalentClasses,
+    Range,
+    SubClassOf,
+    SubPropertyOf,
+)
+from regr.graph.expressions import And, Expression, Named, Only, Role
 
 if TYPE_CHECKING:
     from regr.graph.concept import Concept
@@ -43,8 +53,17 @@ class Outline:
         ends: dict[str, dict[Concept, Concept]] = {"domain": {}, "range": {}}
         for axiom in graph.axioms:
             match axiom:
-                case SubClassOf(Named(child), Named(parent)) if child in classes and parent in classes:
-                    self.parents.setdefault(classes[child], []).append(classes[parent])
+                case SubClassOf(Named(child), above) if child in classes:
+                    self._state(classes, child, above.members if isinstance(above, And) else [above])
+                case EquivalentClasses(members):
+                    parts = [part for m in members for part in (m.members if isinstance(m, And) else [m])]
+                    for member in members:
+                        if isinstance(member, Named) and member.iri in classes:
+                            self._state(classes, member.iri, parts)
+                case DisjointUnion(whole, members):
+                    for member in members:
+                        if isinstance(member, Named) and member.iri in classes:
+                            self._state(classes, member.iri, [whole])
                 case SubPropertyOf(Role(child, False), Role(parent, False)) if {child, parent} <= relations.keys():
                     self.parents.setdefault(relations[child], []).append(relations[parent])
                 case Domain(Role(iri, False), Named(end)) | Range(Role(iri, False), Named(end)) if (
@@ -55,3 +74,8 @@ class Outline:
             relation: {end: found[relation] for end, found in ends.items() if relation in found}
             for relation in relations.values()
         }
+
+    def _state(self, classes: dict[str, Concept], child: str, parents: Iterable[Expression]) -> None:
+        known = self.parents.setdefault(classes[child], [])
+        named = (classes.get(parent.iri) for parent in parents if isinstance(parent, Named) and parent.iri != child)
+        known += [parent for parent in named if parent and parent not in known]

@@ -12,11 +12,12 @@ from regr.graph.expressions import DataRole, Expression, local_name
 def attributes(graph: Graph) -> dict[str, list[str]]:
     """Return the IRIs of the classes that each data property is a property of.
 
-    Those are the classes that its domain names or that restrict it; or else those of its superproperties; or else,
+    Those are the classes that its domain or a superproperty's domain names; or else those that restrict it; or else,
     since it then applies to anything, the classes with no parent.
     """
     owners: dict[DataRole, list[str]] = {}
     parents: dict[ex.AnyRole, list[ex.AnyRole]] = defaultdict(list)
+    restricting: dict[DataRole, list[str]] = defaultdict(list)
     for axiom in graph.axioms:
         match axiom:
             case ax.Declaration(DataRole() as role):
@@ -31,7 +32,7 @@ def attributes(graph: Graph) -> dict[str, list[str]]:
             case ax.SubClassOf() | ax.EquivalentClasses():
                 sides = axiom.parts if isinstance(axiom, ax.SubClassOf) else axiom.members
                 for role in (role for side in sides for role in _restricted(side)):
-                    owners.setdefault(role, []).extend(side.iri for side in sides if isinstance(side, ex.Named))
+                    restricting[role] += (side.iri for side in sides if isinstance(side, ex.Named))
     if not owners:
         return {}
     roots = [concept.iri for concept in graph.concepts if not concept.parents]
@@ -41,7 +42,7 @@ def attributes(graph: Graph) -> dict[str, list[str]]:
         for known in lineage:
             lineage += [parent for parent in parents[known] if parent not in lineage]
         nearest = (owners[known] for known in lineage if isinstance(known, DataRole) and owners.get(known))
-        found[role.iri] = list(dict.fromkeys(next(nearest, roots)))
+        found[role.iri] = list(dict.fromkeys(next(nearest, restricting[role] or roots)))
     return found
 
 

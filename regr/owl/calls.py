@@ -1,6 +1,5 @@
 """Reading axioms from the tree of keywords and arguments that OWL's structural specification defines."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -43,7 +42,7 @@ _SIGNATURES: dict[type[ex.Term], str] = {
     swrl.PropertyAtom: "Raa",
 }
 _SORTS = {"Data": str.maketrans("RCI", "pdv"), "Object": str.maketrans("RCI", "rci")}
-_CONSTRUCTS: dict[str, tuple[Callable[..., Any], str]] = {
+_CONSTRUCTS: dict[str, tuple[Any, str]] = {
     keyword.format(sort): (build, signature.translate(letters))
     for sort, letters in _SORTS.items()
     for keyword, build, signature in [

@@ -9,11 +9,13 @@ from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import unquote
 
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner
 from regr.graph.expressions import OWL, DataRole, Entity, Individual, Named, Role, local_name
+from regr.graph.graph import STRUCTURE
 from regr.owl.attributes import declare_attributes
 from regr.owl.document import Document, ReadError
 from regr.owl.imports import Imports, gather
@@ -99,8 +101,19 @@ def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Gra
     graph = Graph(name=title)
     for kind in (Named, Role):
         for iri in sorted({entity.iri for entity in entities if isinstance(entity, kind)}):
-            Concept(local_name(iri), iri=iri, labels=sorted(labels[iri]), relation=kind is Role, graph=graph)
+            if not (kind is Role and _restore_structure(graph, iri)):
+                Concept(local_name(iri), iri=iri, labels=sorted(labels[iri]), relation=kind is Role, graph=graph)
     axioms.update(Declaration(entity) for entity in entities if isinstance(entity, Individual | DataRole))
     graph.add(sorted(axioms, key=repr))
     declare_attributes(graph)
     return graph
+
+
+def _restore_structure(graph: Graph, iri: str) -> Concept | None:
+    """Declare again the containment or the argument that a graph from Python was saved with."""
+    match iri.removeprefix(STRUCTURE).split("/") if iri.startswith(STRUCTURE) else None:
+        case ["contains", whole, part] if graph.with_iri(unquote(whole)) and graph.with_iri(unquote(part)):
+            return graph[unquote(whole)].contains(graph[unquote(part)])
+        case ["argument", place] if place.isdecimal():
+            return graph.argument(int(place) - 1)
+    return None

@@ -166,10 +166,9 @@ class _Frames(Expressions):
         return ax.PropertyAssertion(suited(role, target), subject, target, holds)
 
     def _characteristic(self, role: ex.AnyRole) -> Axiom:
-        for trait in ax.TRAITS if isinstance(role, ex.Role) else ax.TRAITS[:1]:
-            if self.accept(trait):
-                return ax.Characteristic(trait, role)
-        self.unexpected("a characteristic, such as 'Functional'")
+        allowed = ax.TRAITS if isinstance(role, ex.Role) else ax.TRAITS[:1]
+        trait = next(filter(self.accept, allowed), None) or self.unexpected("a characteristic, such as 'Functional'")
+        return ax.Characteristic(trait, role)
 
     def _key(self, owner: ex.Expression) -> Axiom:
         roles = [self.role()]

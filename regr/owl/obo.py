@@ -122,9 +122,9 @@ class _Reader:
             except MalformedError as error:
                 cause = f"its OBO is malformed or cut short at line {line.number}: {error}"
                 raise ReadError(self.document.name, cause) from error
-        for members, connective in zip(parts.values(), (ex.And, ex.Or), strict=True):
-            if members and isinstance(subject, ex.Named):
-                self.document.axioms.append(ax.EquivalentClasses((subject, connective(tuple(members)))))
+        for definition in (ex.And(tuple(parts["intersection_of"])), ex.Or(tuple(parts["union_of"]))):
+            if definition.members and isinstance(subject, ex.Named):
+                self.document.axioms.append(ax.EquivalentClasses((subject, definition)))
 
     def _axioms(self, subject: Any, line: _Line) -> Iterator[Axiom]:
         words, options = line.text.split(), line.options
@@ -178,8 +178,10 @@ class _Reader:
         if len(words) == 1:
             return filler
         role = ex.Role(self._iri(words[0]))
-        bounds = {"cardinality": ex.Exactly, "minCardinality": ex.AtLeast, "maxCardinality": ex.AtMost}
-        found = [kind(cardinality(options[key]), role, filler) for key, kind in bounds.items() if key in options]
+        bounds: dict[str, Any] = {"cardinality": ex.Exactly, "minCardinality": ex.AtLeast, "maxCardinality": ex.AtMost}
+        found: list[ex.Expression] = [
+            kind(cardinality(options[key]), role, filler) for key, kind in bounds.items() if key in options
+        ]
         if options.get("all_only") == "true":
             found += [ex.Only(role, filler), *([ex.Some(role, filler)] if options.get("all_some") == "true" else [])]
         return ex.And(tuple(found)) if found[1:] else found[0] if found else ex.Some(role, filler)

@@ -84,9 +84,9 @@ class Sorts:
         # Annotation spreads last: `name subPropertyOf rdfs:label` leaves room for a better clue.
         for sorts in (("object", "data"), ("annotation",)):
             known = [node for node in kin if self.of(node) in sorts]
-            for node in known:
-                fresh = [other for other in kin[node] if other not in self.properties]
-                self.properties |= dict.fromkeys(fresh, self.properties[node])
+            for settled in known:
+                fresh = [other for other in kin[settled] if other not in self.properties]
+                self.properties |= dict.fromkeys(fresh, self.properties[settled])
                 known += fresh
         unknown = {node for node in used if node not in self.properties}
         valued = {verb for _, verb, target in triples if verb in unknown and isinstance(target, Value)}

@@ -8,8 +8,8 @@ from regr.graph.expressions import OWL, RDF, RDFS, XSD, AnyRole, DataRole, Entit
 from regr.owl.document import MAX_DEPTH, MAX_TERMS, TOO_DEEP, MalformedError, Node, ReadError, Triple, cardinality
 from regr.owl.rdf_sorts import Sorts
 
-_CONNECTIVES = {OWL + "intersectionOf": ex.And, OWL + "unionOf": ex.Or}
-_QUANTIFIERS = {OWL + "someValuesFrom": ex.Some, OWL + "allValuesFrom": ex.Only}
+_CONNECTIVES: dict[str, type[ex.And | ex.Or]] = {OWL + "intersectionOf": ex.And, OWL + "unionOf": ex.Or}
+_QUANTIFIERS: dict[str, type[ex.Some | ex.Only]] = {OWL + "someValuesFrom": ex.Some, OWL + "allValuesFrom": ex.Only}
 _CARDINALITIES = {
     OWL + name: kind
     for kind, names in (
@@ -147,7 +147,7 @@ class Terms:
         if verb in _CONNECTIVES:
             members = tuple(self.expression(item, data) for item in self.items(target))
             if len(members) > 1:
-                return _CONNECTIVES[verb](members)  # type: ignore[no-any-return]
+                return _CONNECTIVES[verb](members)
             return members[0] if members else ex.THING if _CONNECTIVES[verb] is ex.And else ex.NOTHING
         if verb == OWL + "oneOf":
             listed = tuple(self.value(item) if data else self.individual(item) for item in self.items(target))
@@ -168,7 +168,7 @@ class Terms:
         role = self.role(self.one(node, OWL + "onProperty"))
         data = isinstance(role, DataRole)
         if verb in _QUANTIFIERS:
-            return _QUANTIFIERS[verb](role, self.expression(target, data))  # type: ignore[no-any-return]
+            return _QUANTIFIERS[verb](role, self.expression(target, data))
         if verb == OWL + "hasValue":
             return ex.HasValue(role, self.target(role, target))
         if verb == OWL + "hasSelf":
@@ -178,4 +178,4 @@ class Terms:
         count = cardinality(self.value(target).text)
         qualifier = self.about[node].get(OWL + "onClass") or self.about[node].get(OWL + "onDataRange")
         filler = self.expression(qualifier[0], data) if qualifier else ex.anything(role)
-        return _CARDINALITIES[verb](count, role, filler)  # type: ignore[no-any-return]
+        return _CARDINALITIES[verb](count, role, filler)

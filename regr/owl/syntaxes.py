@@ -12,6 +12,7 @@ from regr.owl.obo import parse_obo
 from regr.owl.structural import parse_functional, parse_owl_xml
 from regr.owl.triples import parse_rdf
 
+_ID, _ABOUT = f"{{{RDF}}}ID", f"{{{RDF}}}about"
 _COMMENTS = re.compile(r"(?:\s+|[#!][^\r\n]*)*+")
 _OPENINGS = {
     "HTML": r"(?is:(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype\s+html|html|head|body)[\s>])",
@@ -90,11 +91,13 @@ def _syntax(data: bytes, name: str) -> str:
 
 
 def _read_xml(root: etree._Element, name: str, base: str) -> Document:
-    if root.tag == f"{{{OWL}}}Ontology" and f"{{{RDF}}}about" not in root.attrib:
+    if root.tag == f"{{{OWL}}}Ontology" and _ABOUT not in root.attrib:
         return parse_owl_xml(root, name, base)
     if RDF not in root.nsmap.values():
         raise ReadError(name, f"it is XML, but its root <{etree.QName(root).localname}> is neither RDF/XML nor OWL/XML")
-    for element in root.iterfind(f".//*[@{{{RDF}}}ID]"):
-        if not re.fullmatch(r"[^\W\d][\w.-]*", element.get(f"{{{RDF}}}ID", "")):  # such as 1.0, which Protégé accepts
-            element.set(f"{{{RDF}}}about", f"#{element.attrib.pop(f'{{{RDF}}}ID', '')}")
+    for element in root.iterfind(f".//*[@{_ID}]"):
+        identifier = element.get(_ID, "")
+        if not re.fullmatch(r"[^\W\d][\w.-]*", identifier):  # such as 1.0, which Protégé accepts
+            del element.attrib[_ID]
+            element.set(_ABOUT, f"#{identifier}")
     return parse_rdf(etree.tostring(root, encoding="unicode"), "RDF/XML", name, base)

@@ -14,7 +14,7 @@ def inclusions(axiom: Axiom) -> list[Inclusion]:
         case ax.SubClassOf(child, parent):
             return [(child, parent)]
         case ax.EquivalentClasses(members):
-            return _equal(*sorted(members, key=lambda member: not isinstance(member, ex.Named)))
+            return _equal(*members)
         case ax.DisjointUnion(whole, members):
             return _equal(whole, Or(members))
         case ax.DatatypeDefinition(datatype, definition):

@@ -158,7 +158,7 @@ def _sides(given: list[Expression], wanted: list[Expression]) -> tuple[list[Expr
     queue = [(expression, False) for expression in given] + [(expression, True) for expression in wanted]
     for expression, is_wanted in queue:
         if isinstance(expression, Or if is_wanted else And):
-            queue += [(member, is_wanted) for member in expression.members]  # type: ignore[attr-defined]
+            queue += [(member, is_wanted) for member in expression.members]
         elif isinstance(expression, Not) or (not is_wanted and _is_negative(expression)):
             queue.append((negate(expression), not is_wanted))
         elif expression != (NOTHING if is_wanted else THING):

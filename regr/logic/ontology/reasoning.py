@@ -104,7 +104,10 @@ class Reasoning:
         for atom, role, required, _ in form.loops:
             if required:
                 along = form.roles.above(role) | form.roles.above(role ^ 1)
-                facts = [((atom,), (other.atom,)) for other in form.loops if other.role in along and other.atom != atom]
+                facts: list[tuple[tuple[int, ...], tuple[int, ...]]] = []
+                facts += [
+                    ((atom,), (other.atom,)) for other in form.loops if other.role in along and other.atom != atom
+                ]
                 facts += [((atom, u.guard), (u.target,)) for u in form.universals if u.role in along]
                 facts += [((atom,), ())] if form.roles.is_empty(role, loop=True) else []
                 form.implications += [

@@ -54,9 +54,9 @@ class Rows:
         functional = {limit.role for limit in form.limits if is_functional(limit)}
         for demand in form.demands.values():
             yield from () if is_data(demand.role) else self._demand(demand, functional)
-        for given, apart, wanted, source in self._reasoning.rules:
-            conditions = tuple(distinct(*pair) for pair in apart)
-            yield from self._clause(map(self._fact, given), map(self._fact, wanted), source, conditions)
+        for rule in self._reasoning.rules:
+            conditions = tuple(distinct(*pair) for pair in rule.apart)
+            yield from self._clause(map(self._fact, rule.body), map(self._fact, rule.head), rule.source, conditions)
         declared = (axiom.entity for axiom in self._reasoning.axioms if isinstance(axiom, ax.Declaration))
         for entity in dict.fromkeys([*declared, *self._individuals.values()]):
             if isinstance(entity, Individual):

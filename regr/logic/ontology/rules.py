@@ -55,7 +55,7 @@ def row_rules(axiom: swrl.Rule | ax.HasKey, normaliser: Normaliser) -> Iterator[
         differ = [atom for atom in rule.body if isinstance(atom, swrl.DifferentAtom)]
         names = {term: f"v{place}" for place, term in enumerate(dict.fromkeys(_arguments([*rule.body, *head])))}
         for atom in [*same, *(atom for atom in head if isinstance(atom, swrl.DifferentAtom))]:
-            kept, merged = names[atom.first], names[atom.second]
+            kept, merged = (names[term] for term in atom.parts)
             names = {term: kept if name == merged else name for term, name in names.items()}
         unlike = [*differ, *(atom for atom in head if isinstance(atom, swrl.SameAtom))]
         apart = [tuple(names[term] for term in atom.parts) for atom in unlike]

@@ -55,23 +55,24 @@ class Taxonomy:
         concepts: the only classes that will be asked about. Only the axioms that bear on them are reasoned with.
 
     Attributes:
+        concepts, axioms: the classes that it was made for, and the axioms that bear on them.
         is_consistent: False if the ontology was proved to contradict itself. No class is then satisfiable.
         shortfall: why an entailment may be missing. It is empty if the reasoning finished.
     """
 
     def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
         self._graph = graph
-        self._concepts = graph.concepts if concepts is None else [self._concept(concept) for concept in concepts]
+        self.concepts = graph.concepts if concepts is None else [self._concept(concept) for concept in concepts]
         self._by_iri = {concept.iri: concept for concept in graph.concepts}
-        self._asked = {concept.iri for concept in self._concepts}
-        self._axioms = graph.axioms if concepts is None else module(graph.axioms, self._asked)
-        self.reasoning = reason(self._axioms, graph.ontology, by_cases=True)
+        self._asked = {concept.iri for concept in self.concepts}
+        self.axioms = graph.axioms if concepts is None else module(graph.axioms, self._asked)
+        self.reasoning = reason(self.axioms, graph.ontology, by_cases=True)
         self.is_consistent, self.shortfall = self.reasoning.is_consistent, self.reasoning.shortfall
 
     @property
     def unsatisfiable(self) -> list[Concept]:
         """The classes that nothing can be."""
-        return [concept for concept in self._concepts if not self.reasoning.is_satisfiable(concept.iri)]
+        return [concept for concept in self.concepts if not self.reasoning.is_satisfiable(concept.iri)]
 
     def superclasses(self, concept: Concept | str) -> list[Concept]:
         """Return every other class that the concept is a kind of. An unsatisfiable one is given none."""
@@ -89,9 +90,9 @@ class Taxonomy:
         if self.reasoning.is_satisfiable(iri):
             return []
         if not self.is_consistent:
-            return why_inconsistent(self._axioms, header)
+            return why_inconsistent(self.axioms, header)
         deadline = monotonic() + (header.time_limit if seconds is None else seconds)
-        return _culprits(module(self._axioms, [iri]), header, [iri], deadline)
+        return _culprits(module(self.axioms, [iri]), header, [iri], deadline)
 
     def _concept(self, concept: Concept | str) -> Concept:
         found = self._graph[concept] if isinstance(concept, str) else concept
@@ -111,7 +112,7 @@ def _culprits(axioms: Sequence[Axiom], header: Header, classes: list[str], deadl
         return lambda some: not Reasoning(some, chosen, by_cases=True).is_satisfiable(*classes)
 
     about = classes or [INDIVIDUALS]
-    kept = [axiom for axiom in module(axioms, about) if not isinstance(axiom, Declaration)]
+    kept: list[Axiom] = [axiom for axiom in module(axioms, about) if not isinstance(axiom, Declaration)]
     test = refutes(replace(header, reasoner=None))  # without another process, where that proves it
     test = test if test(kept) else refutes(header)
     size = len(kept)
