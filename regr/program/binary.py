@@ -35,19 +35,18 @@ def blocks_of(properties: Sequence[Property], sources: Mapping[Property, list[So
         for source in sources.get(target, ()):
             columns.setdefault(source.node, []).append((source.column, place))
     straight = [(place, place) for place in range(len(properties))]
-    return [
-        Block(
-            node, *torch.tensor(pairs).T.contiguous(), is_all=pairs == straight and len(pairs) == len(node.properties)
-        )
-        for node, pairs in columns.items()
-    ]
+    blocks = []
+    for node, pairs in columns.items():
+        taken, placed = torch.tensor(pairs).T.contiguous()
+        blocks.append(Block(node, taken, placed, is_all=pairs == straight and len(pairs) == len(node.properties)))
+    return blocks
 
 
 class Gold:
     """The gold labels of some properties of one kind, closed upward: a dog is an animal."""
 
     def __init__(self, plan: Plan, properties: Sequence[Property], kind: Kind) -> None:
-        self.properties, self.kind = properties, kind
+        self.properties, self.kind, self._superclasses = properties, kind, plan.superclasses
         self._places = {target: place for place, target in enumerate(properties)}
         # A LabelSensor closes its own columns. What is left is a child that another sensor labels.
         crossing = [
@@ -66,7 +65,7 @@ class Gold:
 
     def places(self, target: Property) -> list[int]:
         """Return the columns that are true wherever this property is."""
-        above = target.concept.ancestors if target.name == LABEL else []
+        above = self._superclasses(target.concept) if target.name == LABEL else []
         found = (self._places.get(implied) for implied in (target, *(concept[LABEL] for concept in above)))
         return [place for place in found if place is not None]
 

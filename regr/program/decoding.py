@@ -79,7 +79,7 @@ class Inference:
         for group in self.groups:
             group.scores(batch)
         zeros = {group: np.zeros((len(batch.rows(group.kind)), len(group.properties))) for group in self.groups}
-        if self.groups and not any(self.plan.makers.get(kind) in self.plan.learned for kind in self.kinds):
+        if self.groups and all(map(self.plan.is_fixed, self.individuals)):
             Problem(self, batch).decode(zeros)
 
     def _observed(self, name: str) -> list[Property]:
@@ -104,7 +104,7 @@ class Inference:
 
     def _possible(self, kind: Kind) -> set[Concept]:
         own = [target.concept for target in self.plan.values if self.plan.kind_of(target) is kind]
-        return {kin for concept in (*kind.holds, *own) for kin in (concept, *concept.ancestors)}
+        return {kin for concept in {*kind.holds, *own} for kin in (concept, *self.plan.superclasses(concept))}
 
 
 class Problem:

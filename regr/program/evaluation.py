@@ -151,11 +151,11 @@ def measure(
     for turn, side in enumerate(sides):
         _fill(side, {group: total[[1 + 2 * turn, 2 + 2 * turn, 0]] for group, total in totals.items()})
     measures = {}
-    for value, (error, count) in errors.items():
+    for value, (wrong, count) in errors.items():
         if count and value.objective.name == "regression":
-            measures[f"{value.property} RMSE"] = float(np.sqrt(error / count))
+            measures[f"{value.property} RMSE"] = float(np.sqrt(wrong / count))
         elif count:
-            measures[f"{value.property} accuracy"] = float(1 - error / count)
+            measures[f"{value.property} accuracy"] = float(1 - wrong / count)
     return Evaluation(size, loss / max(size, 1), *sides, measures)
 
 

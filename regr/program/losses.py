@@ -97,9 +97,7 @@ class Losses:
         objective = value.objective
         outputs = [value.output(batch, source) for source in value.sources]
         rows, gold = value.gold(batch)
-        function = self._functions.get(
-            value.property, lambda output, gold: objective.loss(output, gold, reduction="none")
-        )
+        function = self._functions.get(value.property, objective.loss)
         total = sum((_summed(function, output[rows], gold) for output in outputs), torch.zeros(()))
         for ours, theirs in combinations(outputs, 2):
             if custom := self._between_learners(value.property, batch):

@@ -13,6 +13,7 @@ from typing import Any
 from regr.errors import DeclarationError, RegrError
 from regr.graph import Concept, Graph, Property
 from regr.program.decoding import Inference
+from regr.program.entailment import Superclasses
 from regr.program.losses import Losses, LossFunction
 from regr.program.preparation import Samples, check_data, choose_objectives
 from regr.program.storage import ModelError, Saved
@@ -29,7 +30,7 @@ class Model:
     def __init__(
         self, graph: Graph, weights: Mapping[Property, float], functions: Mapping[Property, LossFunction]
     ) -> None:
-        self.plan = Plan(graph)
+        self.plan = Plan(graph, Superclasses(graph))
         self._declared = find_targets(self.plan)
         self._weights, self._functions = weights, functions
         self._targets: Targets | None = None

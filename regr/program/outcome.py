@@ -33,7 +33,7 @@ class Outcome:
             decisions = {group: self.scores[group] for group in self.targets.decisions}
             decoded, self.status = Problem(model.inference, batch).decode(decisions, time_limit)
             self.labels |= decoded
-        predicted = [group.kind for group in (*self.targets.binaries, *self.targets.values)]
+        predicted = [group.kind for group in self.targets.groups]
         kinds = {kind: None for own in predicted for near in (own, *own.arguments) for kind in near.lineage}
         self.rows = {kind: batch.rows(kind) for kind in kinds}
         self._bounds = {kind: batch.bounds(kind).tolist() for kind in kinds}

@@ -105,9 +105,7 @@ def check_data(plan: Plan, targets: Targets, samples: Samples, size: int) -> Non
         for source in node.sensor.inputs
         if plan.sources(source)[0].node not in plan.learned
     }
-    unlearned = [
-        group for group in (*targets.binaries, *targets.values) if plan.makers.get(group.kind) not in plan.learned
-    ]
+    unlearned = [group for group in targets.groups if plan.is_fixed(group.kind)]
     for batch in batches(plan, samples, size):
         for node in fixed:
             batch.output(node)

@@ -1,11 +1,11 @@
 """Putting predictions into a sample, where and as its label sensors would read them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from regr.graph import Property
+from regr.graph import Concept, Property
 from regr.program.outcome import Outcome
 from regr.sensor import CandidateSensor, LabelSensor, ReaderSensor
 from regr.sensor.base import LABEL, Node
@@ -41,7 +41,7 @@ def _by_name(outcome: Outcome, node: Node, place: int) -> Any:
         for row, column in np.argwhere(outcome.labels[group][span]).tolist():
             if column in names:
                 true.setdefault(row, {})[group.properties[column]] = names[column]
-    specific = {row: _most_specific(found) for row, found in sorted(true.items())}
+    specific = {row: _most_specific(found, outcome.plan.superclasses) for row, found in sorted(true.items())}
     if node in outcome.identities:
         return [(*outcome.identities[node][span.start + row][1:], name) for row in specific for name in specific[row]]
     if node.kind.arguments:
@@ -50,11 +50,11 @@ def _by_name(outcome: Outcome, node: Node, place: int) -> Any:
     return _nested(outcome, node.kind, place, [specific.get(row, []) for row in range(span.stop - span.start)])
 
 
-def _most_specific(names: dict[Property, Hashable]) -> list[Hashable]:
-    """Reading closes labels upward, so the ancestors go without saying."""
-    implied = {ancestor for target in names for ancestor in target.concept.ancestors if ancestor is not target.concept}
-    mutual = {target.concept for target in names if any(target.concept in p.ancestors for p in target.concept.parents)}
-    return list({name: None for target, name in names.items() if target.concept not in implied - mutual})
+def _most_specific(names: dict[Property, Hashable], above: Callable[[Concept], list[Concept]]) -> list[Hashable]:
+    """Reading closes labels upward, so superclasses go without saying. Equivalent ones all stay."""
+    concepts = {target.concept for target in names}
+    implied = {parent for own in concepts for parent in above(own) if parent in concepts and own not in above(parent)}
+    return list({name: None for target, name in names.items() if target.concept not in implied})
 
 
 def _plain(outcome: Outcome, target: Property, place: int) -> Any:

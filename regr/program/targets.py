@@ -56,6 +56,7 @@ class Targets:
                 self.values.append(Value(plan, target, objective))
         self.binaries = [Binary(plan, properties) for properties in groups.values()]
         self.binaries.sort(key=lambda group: len(group.kind.arguments))
+        self.groups: list[Binary | Value] = [*self.binaries, *self.values]
         self.decisions = [group for group in self.binaries if group.decides]
         self.decided = {target for group in self.decisions for target in group.properties}
         self.columns = {t: (group, column) for group in self.binaries for column, t in enumerate(group.properties)}

@@ -69,7 +69,7 @@ class Trainer:
         """Learn from one batch at this share of the peak learning rate, and return its loss."""
         if self.optimizer is None:
             return 0.0
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             losses = self._losses(batch)
             loss = losses.sum()
         if not np.isfinite(value := loss.item()):
@@ -85,8 +85,8 @@ class Trainer:
         try:
             if not nn.utils.clip_grad_norm_(self._weights, self._settings.clip or np.inf, foreach=True).isfinite():
                 raise TrainingError(
-                    f"A gradient is not finite in the batch with {batch.name(0)}, so training stopped before that step. "
-                    "Look for a division, root or logarithm at zero in the modules and the loss functions."
+                    f"A gradient is not finite in the batch with {batch.name(0)}, so training stopped before that "
+                    "step. Look for a division, root or logarithm at zero in the modules and the loss functions."
                 )
             for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
                 group["lr"] = rate * pace
@@ -118,7 +118,7 @@ def pace(done: float, warmup: float) -> float:
 @torch.no_grad()
 def sample_sizes(plan: Plan, samples: Samples, size: int) -> Any:
     """Return how many parts each sample has."""
-    parts = [kind for kind, maker in plan.makers.items() if not kind.arguments and maker not in plan.learned]
+    parts = [kind for kind in plan.makers if not kind.arguments and plan.is_fixed(kind)]
     sizes = np.zeros(len(samples), dtype=np.int64)
     for batch in batches(plan, samples, size) if parts else ():
         sizes[batch.numbers] = sum(np.diff(batch.bounds(kind)) for kind in parts)

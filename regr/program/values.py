@@ -1,6 +1,6 @@
 """Predicted properties that are not one yes or no a row: classes, quantities and vectors."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from reprlib import repr as brief
 from typing import Any, Literal
@@ -31,13 +31,13 @@ class Objective:
     shape: tuple[int, ...] = ()
     classes: tuple[str, ...] = ()
 
-    @property
-    def loss(self) -> Callable[..., Tensor]:
-        return {
-            "binary": functional.binary_cross_entropy_with_logits,
-            "categorical": functional.cross_entropy,
-            "regression": functional.mse_loss,
-        }[self.name]
+    def loss(self, output: Tensor, gold: Tensor) -> Tensor:
+        """Return the loss of each row."""
+        if self.name == "binary":
+            return functional.binary_cross_entropy_with_logits(output, gold, reduction="none")
+        if self.name == "categorical":
+            return functional.cross_entropy(output, gold, reduction="none")
+        return (output - gold).square()
 
     def probabilities(self, output: Tensor) -> Tensor:
         """Return the scale on which two learners are asked to agree."""

@@ -149,8 +149,9 @@ class Batch:
         for earlier in (earlier for earlier in self.plan.nodes if earlier in needed and earlier in self._outputs):
             output = as_tensor(self._outputs[earlier])
             if output is not None and (faulty := (~output.isfinite()).nonzero()).numel():
+                where = self.name(int(faulty[0, 0]), earlier.kind)
                 return SensorError(
-                    f"{earlier} gives {output[tuple(faulty[0])].item()} for {self.name(int(faulty[0, 0]), earlier.kind)}. "
+                    f"{earlier} gives {output[tuple(faulty[0])].item()} for {where}. "
                     "Fill in missing values; if that is a learner, lower the learning rate or scale its inputs."
                 )
         return SensorError(f"The output of {node} is finite, so look at the scale of its label and its loss function.")

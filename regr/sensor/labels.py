@@ -81,7 +81,7 @@ class LabelSensor(Sensor):
             entries = list(self._entries(batch, node, found))
             for place, _, name in entries:
                 self._look_up(name, batch, node, place)
-            if not self.inputs and batch.plan.learned.isdisjoint(map(batch.plan.makers.get, node.kind.arguments)):
+            if not self.inputs and all(map(batch.plan.is_fixed, node.kind.arguments)):
                 argument_rows(batch, node.kind, self.key, [entry[:2] for entry in entries])
 
     def compute(self, batch: Batch, node: Node) -> Column:
@@ -164,7 +164,7 @@ class LabelSensor(Sensor):
                     f"{self.key!r} of {batch.name(place)} has the unknown label {brief(name)}.{hint} Give a concept a "
                     "LabelSensor for it, or list it in `ignore`."
                 ) from None
-        lineage = {kin for concept in concepts for kin in (concept, *concept.ancestors)}
+        lineage = {kin for concept in concepts for kin in (concept, *batch.plan.superclasses(concept))}
         self._columns[name] = sorted(column for kin in lineage for column in self._places.get(kin, ()))
         return self._columns[name]
 

@@ -1,7 +1,8 @@
 """Wiring a graph's sensors together, and finding what is wrong with them before any data is read."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Iterable
 from graphlib import CycleError, TopologicalSorter
+from operator import attrgetter
 from typing import NamedTuple
 
 from regr.errors import DeclarationError
@@ -26,6 +27,7 @@ class Plan:
     """The sensors of a graph as nodes.
 
     Attributes:
+        superclasses: gives the concepts that a gold label implies.
         nodes: each after those that it needs.
         values: what gives each property its value: its learners, or else its one sensor.
         labels: the sensors that are each property's gold. `Batch[...]` never reads them.
@@ -34,8 +36,10 @@ class Plan:
         label_keys: the fields of a sample that only labels read.
     """
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(
+        self, graph: Graph, superclasses: Callable[[Concept], list[Concept]] = attrgetter("ancestors")
+    ) -> None:
+        self.graph, self.superclasses = graph, superclasses
         self.values: dict[Property, list[Source]] = {}
         self.labels: dict[Property, list[Source]] = {}
         self.makers: dict[Kind, Node] = {}
@@ -74,6 +78,10 @@ class Plan:
     def kind_of_concept(self, concept: Concept) -> Kind:
         return self._kinds[concept]
 
+    def is_fixed(self, kind: Kind) -> bool:
+        """Whether its rows come from the data alone, and from no learner."""
+        return kind not in self.makers or self.makers[kind] not in self.learned
+
     def upstream(self, nodes: Iterable[Node]) -> set[Node]:
         """Return these nodes and all that they need."""
         found = set(nodes)
@@ -94,14 +102,14 @@ class Plan:
         return self._resolved[source]
 
     def _place(self, assigned: list[tuple[Property, Sensor]]) -> list[Node]:
-        groups: dict[Hashable, list[tuple[Property, Sensor]]] = {}
-        roles: dict[Hashable, tuple[Kind, bool]] = {}
+        groups: dict[object, list[tuple[Property, Sensor]]] = {}
+        roles: dict[object, tuple[Kind, bool]] = {}
         for place, (target, sensor) in enumerate(assigned):
             role = self._kinds[target.concept], self._is_label(target, sensor)
             shared = sensor.sharing()
             # Two heads on one property stay apart, as two learners should.
             turn = [other.sharing() for other in _before(sensor, target)].count(shared)
-            key = place if shared is None else (type(sensor), shared, role, turn)
+            key: object = place if shared is None else (type(sensor), shared, role, turn)
             groups.setdefault(key, []).append((target, sensor))
             roles[key] = role
         nodes, owners = [], dict[int, Node]()
@@ -126,9 +134,8 @@ class Plan:
             raise DeclarationError(f"{target} was given the same sensor or learner twice. Assign it once.")
         if isinstance(sensor, LabelSensor) or len(rivals) == 1:
             return isinstance(sensor, LabelSensor)
-        predictors = [other for other in rivals if isinstance(other, Learner)] or [
-            other for other in rivals if self._learns(other.inputs, {target})
-        ]
+        predictors: list[object] = [other for other in rivals if isinstance(other, Learner)]
+        predictors = predictors or [other for other in rivals if self._learns(other.inputs, {target})]
         if not predictors:
             raise DeclarationError(
                 f"{target} has {len(rivals)} sensors and no learner, so there is nothing to train. Assigning adds to a "

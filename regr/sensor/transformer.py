@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -136,7 +136,7 @@ class TransformerLearner(TorchLearner):
         if room < 1:
             raise ValueError("the window has no room beside the encoder's own marks")
         starts = [*range(0, len(body) - room, max(room // 2, 1)), max(len(body) - room, 0)]
-        cuts = [0, *((start + following + room) // 2 for start, following in zip(starts, starts[1:])), len(body)]
+        cuts = [0, *((start + following + room) // 2 for start, following in pairwise(starts)), len(body)]
         for start, low, high in zip(starts, cuts, cuts[1:], strict=False):
             window = np.concatenate([before, body[start : start + room], after])
             owners = np.full(len(window), -1)
@@ -179,7 +179,7 @@ def _without_code(config: Any) -> Any:
 
 
 def _has_bfloat16() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch cannot tell
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch cannot tell
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 

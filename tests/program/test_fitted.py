@@ -107,5 +107,7 @@ def test_it_is_fitted_again_while_its_input_is_being_learned():
 def test_a_wrong_shape_names_the_learner():
     graph, learner = sounds()
     learner.score = lambda examples: np.zeros((len(examples), 2))
-    with pytest.raises(SensorError, match=r"Counting on animal\['label'\] and 2 more gave the shape \[5, 2\].*\[5, 3\]"):
+    with pytest.raises(
+        SensorError, match=r"Counting on animal\['label'\] and 2 more gave the shape \[5, 2\].*\[5, 3\]"
+    ):
         Program(graph, progress=False).fit(SAMPLES)
