@@ -1,0 +1,52 @@
+"""Logistic regression over a few dense columns and many sparse ones."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit
+
+from regr.experts.advice import Floats
+
+
+def fit_logistic(
+    dense: Floats, targets: Floats, penalties: Floats, sparse: csr_array | None = None, offset: Floats | float = 0.0
+) -> Floats:
+    """Return the weights, dense first, that minimise the log loss plus `penalties` times half their squares.
+
+    Newton's method, whose steps are found by conjugate gradients. The dense columns are strongly correlated, so they
+    are preconditioned by their whole block of the Hessian, and the sparse ones by its diagonal.
+    """
+    width = dense.shape[1]
+    scattered = csr_array((len(dense), 0)) if sparse is None else sparse
+    gathered = scattered.T.tocsr()
+    squares = gathered.power(2)
+
+    def forward(weights: Floats) -> Floats:
+        return np.asarray(dense @ weights[:width].astype(dense.dtype) + scattered @ weights[width:])
+
+    def backward(errors: Floats) -> Floats:
+        return np.concatenate([errors.astype(dense.dtype) @ dense, gathered @ errors])
+
+    def loss(scores: Floats, weights: Floats) -> float:
+        return float((np.logaddexp(0, scores) - targets * scores).sum() + penalties @ weights**2 / 2)
+
+    def newton_step(curvature: Floats, gradient: Floats) -> Floats:
+        block = np.linalg.inv((dense.T * curvature.astype(dense.dtype)) @ dense + np.diag(penalties[:width]))
+        diagonal = squares @ curvature + penalties[width:]
+        size = (len(gradient), len(gradient))
+        hessian = LinearOperator(size, lambda v: backward(curvature * forward(v)) + penalties * v, dtype=float)
+        guess = LinearOperator(size, lambda v: np.concatenate([block @ v[:width], v[width:] / diagonal]), dtype=float)
+        return cg(hessian, -gradient, rtol=0.05, maxiter=50, M=guess)[0]
+
+    weights, scores = np.zeros(len(penalties)), np.zeros(len(dense)) + offset
+    for _ in range(50):
+        chances = expit(scores)
+        gradient = backward(chances - targets) + penalties * weights
+        step = newton_step(chances * (1 - chances), gradient)
+        gain, change, before, length = -gradient @ step, forward(step), loss(scores, weights), 1.0
+        while length > 1e-4 and loss(scores + length * change, weights + length * step) > before - length * gain / 10:
+            length /= 2
+        weights, scores = weights + length * step, scores + length * change
+        if gain < 1e-3:
+            break
+    return weights
