@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from regr.graph import forall as forall
     from regr.graph import variables as variables
     from regr.inference import Decoder as Decoder
+    from regr.logic.ontology import Taxonomy as Taxonomy
     from regr.owl import load_ontology as load_ontology
+    from regr.owl import save_ontology as save_ontology
+    from regr.owl import to_python as to_python
     from regr.program import Program as Program
 
 # Imported on first use, so that work on ontologies alone never pays for torch.
@@ -22,10 +25,13 @@ _HOMES = {
     "Graph": "graph",
     "Program": "program",
     "RegrError": "errors",
+    "Taxonomy": "logic.ontology",
     "count": "graph",
     "exists": "graph",
     "forall": "graph",
     "load_ontology": "owl",
+    "save_ontology": "owl",
+    "to_python": "owl",
     "variables": "graph",
 }
 __all__ = list(_HOMES)

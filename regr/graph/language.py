@@ -30,6 +30,8 @@ _BRACKETS = "In Python, &, | and >> bind more tightly than comparisons: put each
 def _arithmetic(operator: str, *, swapped: bool = False) -> Callable[[_Operand, object], Term]:
     def method(self: _Operand, other: object) -> Term:
         left, right = map(_quantity, (other, self) if swapped else (self, other))
+        if operator == "+" and left == Constant(0) and isinstance(right, Counted):  # as sum() starts
+            return Term(right)
         chained = operator == "+" and isinstance(left, Arithmetic) and left.operator == "+"  # sum() stays shallow
         return _calculated(operator, *(left.operands if chained else (left,)), right)  # type: ignore[union-attr]
 

@@ -160,8 +160,9 @@ def renamed(tree: AnyTree, names: Mapping[str, str]) -> AnyTree:
             return replace(tree, variable=names.get(variable, variable))
         case Holds(_, _, variables):
             return replace(tree, variables=tuple(names.get(variable, variable) for variable in variables))
-        case Arithmetic(_, operands) | Connective(_, operands):
-            return replace(tree, operands=tuple(renamed(operand, names) for operand in operands))
+        case Arithmetic() | Connective():
+            operands: tuple[Any, ...] = tuple(renamed(operand, names) for operand in children(tree))
+            return replace(tree, operands=operands)
         case Comparison(_, left, right):
             return replace(tree, left=renamed(left, names), right=renamed(right, names))
         case Negation(body):
@@ -192,6 +193,8 @@ def _render(tree: object, *, nested: bool = False) -> str:
             return f"count({', '.join([*variables, str(body)])})"
         case Quantified(quantifier, variables, body):
             return f"{quantifier}({', '.join([*variables, str(body)])})"
+        case Connective(">>", (premise, conclusion)) if nested:  # the language refuses a bare >> beside & or |
+            return f"({premise}).implies({conclusion})"
         case Arithmetic(symbol) | Connective(symbol) | Comparison(symbol):
             text = f" {symbol} ".join(_render(child, nested=True) for child in children(tree))
             return f"({text})" if nested else text

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def typecheck(graph: Graph, statement: Statement) -> None:
-    """Raise if it names what the graph lacks, or takes one variable for two kinds of row, such as a whole and a part."""
+    """Raise if it names what the graph lacks, or takes one variable for two kinds of row."""
     for node in subtrees(statement):
         if isinstance(node, Holds) and not graph.with_iri(node.iri):
             raise DeclarationError(

@@ -46,7 +46,8 @@ class Batch:
         """For each row, the first row of its sample. Most constraints never ask."""
         if self._leaders is None:
             if self.samples is None:
-                self._leaders = components(*np.concatenate(self.links()).T, self.size)
+                links = np.concatenate(self.links())
+                self._leaders = components(links[:, 0], links[:, 1], self.size)
             else:
                 _, firsts, sample = np.unique(self.samples, return_index=True, return_inverse=True)
                 self._leaders = firsts[sample]

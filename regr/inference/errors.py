@@ -18,7 +18,7 @@ class ContradictionError(RegrError):
         self.sources, self.facts = list(sources), list(facts)
 
     def __str__(self) -> str:
-        lines = [*map(str, self.sources), *(f"fixed: {fact}" for fact in self.facts)]
+        lines = [*map(str, self.sources), *(["fixed: " + ", ".join(self.facts)] if self.facts else [])]
         return "\n  ".join(["No output is consistent, because these cannot all hold:", *lines])
 
 

@@ -23,7 +23,7 @@ def best_outputs(sheet: Sheet, k: int, backend: Backend) -> tuple[Scored, list[B
         scored, outputs, spread = _best_within(sheet, k, reach, backend)
         if not len(costs[(costs > reach) & (costs < spread)]):
             return scored, outputs
-        reach = spread if len(outputs) == k else costs[min(2 * np.count_nonzero(costs <= reach), len(costs) - 1)]
+        reach = spread if len(outputs) == k else costs[min(2 * int(np.count_nonzero(costs <= reach)), len(costs) - 1)]
 
 
 def _best_within(sheet: Sheet, k: int, reach: float, backend: Backend) -> tuple[Scored, list[Bools], float]:

@@ -36,7 +36,7 @@ def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 def totals(owner: Ints, values: Floats | Bools, size: int) -> Floats:
     """Sum the values of each owner."""
-    return np.bincount(owner, values, size) if len(owner) else np.zeros(size)
+    return np.bincount(owner, values, size).astype(float, copy=False)  # with no owner, bincount gives integers
 
 
 def marks(positions: Ints, size: int) -> Bools:

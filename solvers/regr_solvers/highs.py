@@ -59,7 +59,7 @@ def lp_text(program: Program, names: Sequence[str]) -> str:
 
 
 def _loaded(scores: Floats, rows: Rows, *, integral: bool, **options: float | str) -> highspy.Highs:
-    solver = highspy.Highs()
+    solver = highspy.Highs()  # type: ignore[no-untyped-call]
     for name, value in {"output_flag": False, **options}.items():
         solver.setOptionValue(name, value)
     size, count = len(scores), len(rows.bound)

@@ -47,7 +47,7 @@ class Parts(NamedTuple):
 
     @property
     def firsts(self) -> Ints:
-        return self.sizes.cumsum() - self.sizes
+        return np.subtract(self.sizes.cumsum(), self.sizes, dtype=np.int64)
 
     @property
     def places(self) -> Ints:

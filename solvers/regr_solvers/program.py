@@ -112,6 +112,28 @@ class Program(NamedTuple):
             np.concatenate((np.zeros(edges), np.ones(groups), self.rows.bound)),
         )
 
+    def tightened(self) -> Rows:
+        """Return all rows as linear ones, with one row for the members of a group that imply the same atom.
+
+        Their sum is at most that atom, which makes the LP's optimum whole far more often.
+        """
+        if not (len(self.group) and len(self.tails)):
+            return self.linear()
+        rivalry = np.arange(self.size) + len(self.group)
+        rivalry[self.member] = self.group
+        bundle = self.heads * (self.size + len(self.group)) + rivalry[self.tails]
+        order = np.lexsort((self.tails, bundle))
+        order = order[run_starts(bundle[order]) | run_starts(self.tails[order])]
+        starts = run_starts(bundle[order])
+        row, heads = starts.cumsum() - 1, self.heads[order[starts]]
+        bundles = Rows.merged(
+            np.concatenate((row, np.arange(len(heads)))),
+            np.concatenate((self.tails[order], heads)),
+            np.concatenate((np.ones(len(row)), np.full(len(heads), -1.0))),
+            np.zeros(len(heads)),
+        )
+        return Rows.stacked([bundles, self._replace(tails=NO_INTS, heads=NO_INTS).linear()])
+
     def textbook(self) -> tuple[Floats, Rows]:
         """Return finite scores and linear rows alone, with a row for each atom that an infinite score fixes."""
         fixed = np.isinf(self.scores)

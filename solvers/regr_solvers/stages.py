@@ -10,11 +10,12 @@ from regr_solvers.arrays import Bools, Ints, marks
 from regr_solvers.backend import Backend, InfeasibleError, Solution, SolverError
 from regr_solvers.dominance import settled
 from regr_solvers.fixing import propagate, remainder
+from regr_solvers.forest import fold
 from regr_solvers.integer import solve_part, solve_parts
 from regr_solvers.parts import Parts, troubled_parts
 from regr_solvers.program import Program
 
-ROUNDS = 4
+ROUNDS = 4  # of settling atoms; later rounds find too few to pay
 
 
 def solve(program: Program, backend: Backend, deadline: float = inf) -> Solution:
@@ -29,9 +30,7 @@ def solve(program: Program, backend: Backend, deadline: float = inf) -> Solution
     rest, atoms = _pruned(program, values)
     gap = 0.0
     if rest.size:
-        chosen = rest.scores > 0
-        gap = _solve_by_parts(rest, chosen, backend, deadline)
-        values[atoms] = chosen
+        values[atoms], gap = _solve_folded(rest, backend, deadline)
     return _checked(program, Solution(values, gap))
 
 
@@ -68,10 +67,21 @@ def _pruned(program: Program, values: Bools) -> tuple[Program, Ints]:
     return program, atoms
 
 
+def _solve_folded(program: Program, backend: Backend, deadline: float) -> Solution:
+    folding, values, gap = fold(program), np.zeros(program.size, bool), 0.0
+    if not folding.folded.all():
+        core, atoms = remainder(program._replace(scores=folding.scores), values, ~folding.folded)
+        chosen = core.scores > 0
+        gap = _solve_by_parts(core, chosen, backend, deadline)
+        values[atoms] = chosen
+    folding.unfold(values)
+    return Solution(values, gap)
+
+
 def _solve_by_parts(program: Program, values: Bools, backend: Backend, deadline: float) -> float:
     if program.allows(values):
         return 0.0
-    parts = troubled_parts(program.scores, program.linear())
+    parts = troubled_parts(program.scores, program.tightened())
     tiny = parts.sizes <= enumeration.LARGEST
     if tiny.any():
         enumeration.enumerate_parts(parts.subset(tiny), values)

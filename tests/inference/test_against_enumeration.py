@@ -33,7 +33,7 @@ def assert_decodes_exactly(case, draws, **options):
         (labels,) = case.decode(decoder, scores)
         assert (outputs[open_to] == labels).all(1).any(), case.graph.snapshot()
         best = (outputs @ finite(scores) - penalty)[open_to].max()
-        slack = tolerance(np.append(scores, penalty.max()))
+        slack = tolerance(np.append(scores, [each.weight or 0 for each in case.graph.requirements]))
         assert worth(outputs, penalty, scores, labels) >= best - slack, case.graph.snapshot()
 
 

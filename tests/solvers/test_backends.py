@@ -62,5 +62,5 @@ def test_the_gap_bounds_the_optimum(backend):
 
 
 def test_an_unknown_solver_is_named():
-    with pytest.raises(SolverError, match="no working solver 'GUROBY'. It has .*HiGHS"):
+    with pytest.raises(SolverError, match=r"no working solver 'GUROBY'\. It has .*HiGHS"):
         Pulp("GUROBY")

@@ -44,7 +44,7 @@ class Shape:
         bindings = Bindings(np.arange(len(self._origin)), {})
         for predicates, (variables, positive) in zip(self._predicates, self._patterns, strict=True):
             if not positive:
-                bindings = search.join(bindings, predicates[bindings.owner], variables)
+                bindings = search.join(bindings, predicates[bindings.owner], variables, self._conditions)
                 if not len(bindings.owner):
                     return None
         bindings = search.bind(bindings, self._variables, self._conditions)
@@ -54,7 +54,7 @@ class Shape:
             atoms[:, column] = search.keys.encode(predicates[bindings.owner], map(bindings.rows.__getitem__, variables))
         if only_broken:
             heads = atoms[:, self._signs < 0]
-            broken = ~contains(search.atoms, heads.ravel()).reshape(heads.shape).any(1)
+            broken = np.flatnonzero(~contains(search.atoms, heads.ravel()).reshape(heads.shape).any(1))
             atoms, bindings = atoms[broken], bindings.take(broken)
         count, width = atoms.shape
         if not count:

@@ -38,7 +38,7 @@ class Counting:
         risky = bindings.take(at_risk)
         entries += (_entries(search, _tallied(search, risky, each), each) for each in count.tallies if each.weight < 0)
         for literal in count.unless:  # where it holds, it lifts the bound to what the rising tallies can reach
-            lift = excess[at_risk]
+            lift: Floats = excess[at_risk].astype(float)
             entries.append((risky.owner, _keys(search, risky, literal), -lift if literal.positive else lift))
             bound[at_risk] += 0 if literal.positive else lift
 
@@ -49,7 +49,9 @@ class Counting:
         count, bindings = self._count, Bindings(np.zeros(1, np.int64), {})
         for literal in count.unless:
             if not literal.positive:
-                bindings = search.join(bindings, search.keys.number[literal.predicate], literal.variables)
+                bindings = search.join(
+                    bindings, search.keys.number[literal.predicate], literal.variables, count.conditions
+                )
         needs_atom = isinstance(count.bound, int) and count.bound >= 0 and self._rising
         if len(bindings.rows) < len(self._variables) > 1 and needs_atom:
             # Starting from the tallied atoms avoids trying every pair of rows.
@@ -76,7 +78,9 @@ def _free_variables(count: Count) -> Iterator[str]:
 def _tallied(search: Search, bindings: Bindings, tally: Tally) -> Bindings:
     """Extend the bindings to the atoms that a tally counts: those at hand if it rises, or else all that might help."""
     if tally.weight > 0:
-        bindings = search.join(bindings, search.keys.number[tally.atom.predicate], tally.atom.variables)
+        bindings = search.join(
+            bindings, search.keys.number[tally.atom.predicate], tally.atom.variables, tally.conditions
+        )
     else:
         for predicate, variables, _ in tally.within:
             bindings = search.among_candidates(predicate).join(bindings, search.keys.number[predicate], variables)

@@ -12,7 +12,7 @@ import numpy as np
 
 from regr.logic.form import Clause, Constraint, Predicate
 from regr.logic.grounding.block import Block
-from regr.logic.grounding.clauses import shapes
+from regr.logic.grounding.clauses import Shape, shapes
 from regr.logic.grounding.counts import Counting
 from regr.logic.grounding.exclusions import Exclusion, Exclusions, merged
 from regr.logic.grounding.implications import Edges, Implication, Implications, extended
@@ -20,7 +20,9 @@ from regr.logic.grounding.keys import Keys
 from regr.logic.grounding.search import Scene, Search
 from regr.logic.relevance import predicates_of
 from regr_solvers import Program, Rows
-from regr_solvers.arrays import NO_FLOATS, Bools, Ints, run_starts, sorted_set
+from regr_solvers.arrays import NO_FLOATS, Bools, Ints, run_starts, sorted_set, totals
+
+SMALL_SAMPLE = 32
 
 
 class Ground(NamedTuple):
@@ -69,7 +71,8 @@ class Grounder:
         self._exclusions = Exclusions(keys, exclusions if literal else list(merged(exclusions)))
         grouped = shapes(keys, clauses)
         self._chains = [shape for shape in grouped if shape.is_chain and not literal]
-        self._rules = [*(shape for shape in grouped if shape not in self._chains), *counts]
+        self._is_binary = np.array([predicate.arity == 2 for predicate in keys.predicates])
+        self._rules: list[Shape | Counting] = [*(shape for shape in grouped if shape not in self._chains), *counts]
 
     def ground(
         self,
@@ -91,9 +94,13 @@ class Grounder:
         if added:
             seeds = sorted_set(np.concatenate([seeds, *(block.rows.atom for block in added)]))
         atoms, blocks = self._implications.close(seeds, seeds, edges, admit), []
-        while self._rules:
+        crowded = self._crowded_rows(seeds, scene)
+        while self._rules or crowded is not None:
             search = Search(self.keys, atoms, scene, active)
             blocks = [block for rule in self._rules if (block := rule.ground(search))]
+            if crowded is not None:
+                search = Search(self.keys, atoms[crowded[self.keys.row(atoms, 0)]], scene, active)
+                blocks += (block for shape in self._chains if (block := shape.ground(search)))
             atoms, fresh = extended(atoms, np.concatenate([atoms[:0], *(block.wanted for block in blocks)]), admit)
             if not len(fresh):
                 break
@@ -119,3 +126,16 @@ class Grounder:
             return []
         search = Search(self.keys, true, scene, None)
         return [block for shape in self._chains if (block := shape.ground(search, only_broken=True))]
+
+    def _crowded_rows(self, seeds: Ints, scene: Scene) -> Bools | None:
+        """Mark the small samples where a third of the pairs want a relation, as an untrained model has it.
+
+        Nearly all their chains would be needed in the end, at the price of a MIP for each round of adding some.
+        """
+        if not self._chains:
+            return None
+        leaders = scene.leaders
+        rows = np.bincount(leaders, minlength=len(leaders))
+        wanted = totals(leaders[self.keys.row(seeds, 0)], self._is_binary[seeds & self.keys.low_mask], len(leaders))
+        crowded: Bools = ((3 * wanted > rows**2) & (rows <= SMALL_SAMPLE))[leaders]
+        return crowded if crowded.any() else None
