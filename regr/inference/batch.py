@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regr.errors import InputError
 from regr.logic.form import Predicate
-from regr_solvers.arrays import Ints, components, run_starts
+from regr_solvers.arrays import Bools, Ints, components, run_starts
 
 CHUNK_CELLS = 1 << 21
 CHUNK_ROWS = 1 << 14
@@ -60,6 +60,27 @@ class Batch:
     def original(self, row: int) -> int:
         return row if self.row_numbers is None else int(self.row_numbers[row])
 
+    def own(self, rows: Ints) -> Ints:
+        """The inverse of `original`."""
+        return rows if self.row_numbers is None else self.row_numbers.searchsorted(rows)
+
+    def blank(self) -> tuple[Bools, Bools]:
+        """Return labels and pair labels that are all false."""
+        return np.zeros(self.scores.shape, bool), np.zeros(self.pair_scores.shape, bool)
+
+    def fixing(self, predicate: Predicate, rows: Ints, *, value: bool) -> Batch:
+        """Return a copy with one more stated atom."""
+        batch = replace(self, true=dict(self.true), false=dict(self.false))
+        batch.state(predicate, rows[None], value=value)
+        return batch
+
+    def state(self, predicate: Predicate, rows: Ints, *, value: bool) -> None:
+        facts = self.true if value else self.false
+        facts[predicate] = np.concatenate((facts[predicate], rows)) if predicate in facts else rows
+
+    def sample_of(self, row: int) -> Batch:
+        return next(self._split((self.leaders != self.leaders[row]).astype(np.int64)))
+
     def chunks(self, most_rows: int) -> Iterator[Batch]:
         """Yield the batch itself if it is small, or else parts of it that each hold whole samples."""
         room = min(CHUNK_ROWS, most_rows // 2)
@@ -72,7 +93,10 @@ class Batch:
         pairs = np.bincount(self.leaders[self.pairs[:, 0]], minlength=self.size)
         cells = rows * self.scores.shape[1] + pairs * self.pair_scores.shape[1]
         load = np.maximum(rows / room, cells / CHUNK_CELLS)
-        chunk = (run_starts((load.cumsum() - load).astype(np.int64)).cumsum() - 1)[self.leaders]
+        yield from self._split((run_starts((load.cumsum() - load).astype(np.int64)).cumsum() - 1)[self.leaders])
+
+    def _split(self, chunk: Ints) -> Iterator[Batch]:
+        """Yield the rows numbered 0 in `chunk`, then those numbered 1, and so on."""
 
         def shares(chunk_of_line: Ints) -> list[Ints]:
             sizes = np.bincount(chunk_of_line, minlength=chunk.max() + 1)

@@ -8,7 +8,7 @@ from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
 from regr.graph.expressions import local_name
 from regr.graph.names import Names
-from regr.logic.form import Predicate, being
+from regr.logic.form import Predicate, Source, being
 
 Reference: TypeAlias = str | Concept
 
@@ -39,23 +39,30 @@ class Columns:
         for iri in sorted(individuals):
             self._individuals.add(iri, local_name(iri), ())
 
-    def predicate(self, reference: Reference, arity: int | None = None) -> Predicate:
-        """Find a concept (arity 1), a relation (arity 2) or either."""
+    def predicate(self, reference: Reference, arity: int = 1) -> Predicate:
+        """Find a concept or a relation. Where a name fits both, `arity` decides."""
         if isinstance(reference, Concept):
             found = Predicate(reference.iri, 2 if reference.is_relation else 1)
             if found.name not in self._iris[found.arity]:
                 raise UnknownConceptError(f"{reference.name} was not in {self._names.title} when the decoder was made.")
-        else:
-            try:
-                iri = self._names.find(reference, self._iris.get(arity or 0, ()), "concept")
-            except UnknownConceptError:
-                iri = self._names.find(reference, self._either, "relation" if arity == 2 else "concept")
-            arities = [each for each, iris in self._iris.items() if iri in iris]
-            found = Predicate(iri, arity if arity is not None and arity in arities else arities[0])
-        if arity not in (None, found.arity):
-            sort, place = ("a concept", "concepts") if found.arity == 1 else ("a relation", "relations")
-            raise InputError(f"{self.name(found)} is {sort}: list it under {place}=.")
-        return found
+            return found
+        try:
+            return Predicate(self._names.find(reference, self._iris.get(arity, ()), "concept"), arity)
+        except UnknownConceptError:
+            iri = self._names.find(reference, self._either, "relation" if arity == 2 else "concept")
+            return Predicate(iri, 1 if iri in self._iris[1] else 2)
+
+    def column(self, reference: Reference, arity: int) -> Predicate:
+        predicate = self.predicate(reference, arity)
+        if predicate.arity != arity:
+            raise InputError(f"{self.name(predicate)} takes {predicate.arity} row(s), not {arity}.")
+        if predicate not in (self.concepts if arity == 1 else self.relations):
+            raise InputError(f"{self.name(predicate)} is no column of this decoder, so nothing scores it.")
+        return predicate
+
+    def text(self, source: Source) -> str:
+        """Return an axiom with the ontology's labels, or a constraint as it was written."""
+        return str(source)
 
     def individual(self, name: str) -> Predicate:
         return being(self._individuals.find(name, self.individuals, "individual"))
@@ -70,6 +77,9 @@ class Columns:
         if isinstance(references, str):
             raise InputError(f"Columns are given as a list, not as the text {references!r}.")
         predicates = [self.predicate(reference, arity) for reference in references]
+        if strays := [self.name(predicate) for predicate in predicates if predicate.arity != arity]:
+            sort, place = ("a relation", "relations") if arity == 1 else ("a concept", "concepts")
+            raise InputError(f"{strays[0]} is {sort}: list it under {place}=.")
         if repeated := [self.name(predicate) for predicate, times in Counter(predicates).items() if times > 1]:
             raise InputError(f"{', '.join(repeated)} can be only one column.")
         return predicates

@@ -15,18 +15,19 @@ from regr.errors import InputError, RegrError
 from regr.graph import Graph
 from regr.inference.batch import Batch
 from regr.inference.columns import Columns, Reference
+from regr.inference.counterfactual import explain
 from regr.inference.diagnosis import Violation, contradiction, violations
 from regr.inference.errors import TimeLimitError
+from regr.inference.explanation import Explanation
 from regr.inference.optimum import decode, decode_plainly, write
 from regr.inference.plan import Plan
 from regr.inference.ranking import best_outputs
-from regr.inference.reading import Array, Context, as_scores, like, read_batch
+from regr.inference.reading import Array, Context, as_scores, like, read_batch, read_rows
 from regr.inference.sheet import Sheet
 from regr.logic import compile_graph
 from regr.logic.form import Predicate, being, observed_names
 from regr.logic.relevance import predicates_of
 from regr_solvers import Backend, Highs, InfeasibleError, OutOfTimeError, SolverError
-from regr_solvers.arrays import Bools
 from regr_solvers.highs import lp_text
 
 MOST_PLANS = 32
@@ -112,14 +113,14 @@ class Decoder:
         deadline = inf if time_limit is None else monotonic() + time_limit
         batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
         plan, method = self._plan(batch, literal=self._plain), decode_plainly if self._plain else decode
-        labels, pair_labels = _blank(batch)
+        labels, pair_labels = batch.blank()
         gap = 0.0
         for chunk in batch.chunks(plan.keys.most_rows):
-            tables = (labels, pair_labels) if chunk is batch else _blank(chunk)
+            tables = (labels, pair_labels) if chunk is batch else chunk.blank()
             try:
                 gap += method(Sheet(plan, chunk), self._backend, deadline, *tables)
             except SolverError as error:
-                self._explain(error, chunk)
+                self._fail(error, chunk)
             if chunk is not batch:
                 labels[chunk.row_numbers], pair_labels[chunk.pair_numbers] = tables
         return Decoded(like(scores, labels), like(scores, pair_labels), gap)
@@ -140,13 +141,36 @@ class Decoder:
         try:
             scored, outputs = best_outputs(sheet, k, self._backend)
         except SolverError as error:
-            self._explain(error, sheet.batch)
+            self._fail(error, sheet.batch)
         ranked = []
         for values in outputs:
-            tables = _blank(sheet.batch)
+            tables = sheet.batch.blank()
             write(scored, values, *tables)
             ranked.append(Decoded(*(like(scores, table) for table in tables)))
         return ranked
+
+    def why(
+        self,
+        concept: Reference,
+        rows: int | tuple[int, ...],
+        scores: Array,
+        pairs: Array = None,
+        pair_scores: Array = None,
+        samples: Array = None,
+        **context: Unpack[Context],
+    ) -> Explanation:
+        """Explain why a column holds of a row or a candidate pair in the best output, or why it does not."""
+        batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
+        predicate = self._columns.column(concept, np.size(rows))
+        (atom,) = read_rows([rows], "rows", predicate.arity, batch.size)
+        if predicate.arity == 2 and not (batch.pairs == atom).all(axis=1).any():
+            raise InputError(f"The pair {tuple(atom.tolist())} is no candidate, so nothing scores it.")
+        sample = batch.sample_of(atom[0])
+        plans = self._plan(batch, literal=False), self._whole(sample).plan
+        try:
+            return explain(*plans, sample, predicate, sample.own(atom), self._backend)
+        except SolverError as error:
+            self._fail(error, sample)
 
     def check(
         self,
@@ -204,13 +228,9 @@ class Decoder:
             raise InputError(f"There are {batch.size} rows. With these constraints the limit is {plan.keys.most_rows}.")
         return Sheet(plan, batch)
 
-    def _explain(self, error: SolverError, batch: Batch) -> NoReturn:
+    def _fail(self, error: SolverError, batch: Batch) -> NoReturn:
         if isinstance(error, InfeasibleError):
             raise contradiction(self._whole(batch), self._backend) from None
         if isinstance(error, OutOfTimeError):
             raise TimeLimitError("Time ran out before any consistent output was found. Raise time_limit.") from None
         raise RegrError(f"Decoding failed. {error}") from error
-
-
-def _blank(batch: Batch) -> tuple[Bools, Bools]:
-    return np.zeros(batch.scores.shape, bool), np.zeros(batch.pair_scores.shape, bool)

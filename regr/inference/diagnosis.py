@@ -7,6 +7,7 @@ import numpy as np
 from regr.inference.errors import ContradictionError
 from regr.inference.sheet import Sheet
 from regr.logic.form import Source
+from regr.logic.grounding import Ground
 from regr_solvers import Backend, InfeasibleError, solve
 from regr_solvers.arrays import Floats, Ints
 from regr_solvers.conflict import fewest_violations, minimal_conflict
@@ -60,21 +61,21 @@ def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
 
 def contradiction(sheet: Sheet, backend: Backend) -> ContradictionError:
     """Name a minimal set of sources and fixed atoms that admit no output. The plan must be literal."""
-    grounder = sheet.plan.grounder
-    ground = grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
+    ground = sheet.plan.grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
     scores = _fixed_only(sheet, ground.atoms)
-    _, rows = ground.program._replace(scores=scores).textbook()
+    sources, atoms = conflict(ground, scores, sheet, backend)
+    return ContradictionError(sources, [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms])
 
+
+def conflict(ground: Ground, scores: Floats, sheet: Sheet, backend: Backend) -> tuple[list[Source], list[int]]:
+    """Return the sources and the fixed atoms of a minimal conflict, under scores that admit no assignment."""
+    origins, position = np.unique(ground.origins(), return_inverse=True)
     number: dict[Source, int] = {}
-    source_of = np.array([number.setdefault(each.source, len(number)) for each in grounder.constraints], np.int64)
+    constraints = sheet.plan.grounder.constraints
+    source_of = np.array([number.setdefault(constraints[each].source, len(number)) for each in origins], np.int64)
+    culprits, atoms = minimal_conflict(scores, ground.program.linear(), source_of[position], backend)
     sources = list(number)
-    owner = np.concatenate((source_of[ground.origins()], len(sources) + scores.nonzero()[0]))
-    culprits = minimal_conflict(len(scores), rows, owner, backend)
-    atoms = [culprit - len(sources) for culprit in culprits if culprit >= len(sources)]
-    return ContradictionError(
-        [sources[culprit] for culprit in culprits if culprit < len(sources)],
-        [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms],
-    )
+    return [sources[culprit] for culprit in culprits], atoms
 
 
 def _fixed_only(sheet: Sheet, atoms: Ints) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from regr.errors import InputError
 from regr.inference.batch import Batch
 from regr.inference.columns import Columns, Reference
-from regr.logic.form import Predicate
 from regr_solvers.arrays import Bools, Ints
 
 Array: TypeAlias = Any  # a NumPy array, a torch tensor or nested lists
@@ -41,7 +40,7 @@ def read_batch(
     if pairs is None:
         pair_rows, pair_table = np.zeros((0, 2), np.int64), np.zeros((0, len(columns.relations)))
     else:
-        pair_rows = _rows(pairs, "pairs", 2, size)
+        pair_rows = read_rows(pairs, "pairs", 2, size)
         pair_table = _table(pair_scores, "pair_scores", len(columns.relations), "relation")
         if len(pair_table) != len(pair_rows):
             raise InputError(f"pair_scores has {len(pair_table)} rows, but there are {len(pair_rows)} pairs.")
@@ -72,19 +71,16 @@ def like(given: Array, labels: Bools) -> Array:
 def _read_context(columns: Columns, batch: Batch, context: Context) -> None:
     if unknown := context.keys() - Context.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    for what, facts, given in (("true", batch.true, context.get("true")), ("false", batch.false, context.get("false"))):
+    for what, given in (("true", context.get("true")), ("false", context.get("false"))):
         for reference, rows in (given or {}).items():
-            predicate = columns.predicate(reference)
-            _state(facts, predicate, _rows(rows, f"{what}[{columns.name(predicate)!r}]", predicate.arity, batch.size))
+            predicate = columns.predicate(reference, _array(rows, what).ndim)
+            atoms = read_rows(rows, f"{what}[{columns.name(predicate)!r}]", predicate.arity, batch.size)
+            batch.state(predicate, atoms, value=what == "true")
     for row, name in (context.get("individuals") or {}).items():
-        _state(batch.true, columns.individual(name), _rows([row], "individuals", 1, batch.size))
+        batch.state(columns.individual(name), read_rows([row], "individuals", 1, batch.size), value=True)
     for name, given_values in (context.get("observed") or {}).items():
         values = _by_row(given_values, f"observed[{name!r}]", batch.size, missing=True)
         batch.observed[name] = values.astype(np.int64) if values.dtype.kind in "biu" else values
-
-
-def _state(facts: dict[Predicate, Ints], predicate: Predicate, rows: Ints) -> None:
-    facts[predicate] = np.concatenate((facts[predicate], rows)) if predicate in facts else rows
 
 
 def _check_samples(batch: Batch, samples: NDArray[Any]) -> None:
@@ -118,7 +114,7 @@ def _table(value: Array, what: str, width: int, noun: str) -> NDArray[Any]:
     return table
 
 
-def _rows(value: Array, what: str, arity: int, size: int) -> Ints:
+def read_rows(value: Array, what: str, arity: int, size: int) -> Ints:
     rows = _array(value, what)
     if not rows.size:
         return np.zeros((0, arity), np.int64)

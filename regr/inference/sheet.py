@@ -59,13 +59,18 @@ class Sheet:
 
     def seeds(self, floor: float = 0.0) -> Ints:
         """Return the sorted keys of the stated atoms and of those that score more than `floor`."""
-        line, column = self._above(self.batch.scores, floor)
-        seeds = (line << self.keys.shifts[0]) + self.plan.concept_numbers[column]
-        if len(self._pair_keys):
-            line, column = self._above(self.batch.pair_scores, floor)
-            seeds = np.concatenate((seeds, self._pair_keys[line] + self.plan.relation_numbers[column]))
-            seeds.sort(kind="stable")
+        seeds = self.keys_above(floor, self.batch.scores, self.batch.pair_scores)
         return sorted_set(np.concatenate((seeds, self.true))) if len(self.true) else seeds
+
+    def keys_above(self, floor: float, table: NDArray[Any], pair_table: NDArray[Any]) -> Ints:
+        """Return the sorted keys of the cells that exceed `floor`, in tables of the scores' shapes."""
+        line, column = self._above(table, floor)
+        keys = (line << self.keys.shifts[0]) + self.plan.concept_numbers[column]
+        if len(self._pair_keys):
+            line, column = self._above(pair_table, floor)
+            keys = np.concatenate((keys, self._pair_keys[line] + self.plan.relation_numbers[column]))
+            keys.sort(kind="stable")
+        return keys
 
     def scored(self, atoms: Ints) -> Scored:
         """Look up the sorted atoms' scores, with facts as infinite ones."""

@@ -2,17 +2,34 @@
 
 import numpy as np
 
-from regr_solvers.arrays import Bools, Floats, Ints
+from regr_solvers.arrays import Bools, Floats, Ints, marks
 from regr_solvers.backend import Backend, InfeasibleError
 from regr_solvers.program import Program, Rows
 from regr_solvers.stages import solve
 
 
-def minimal_conflict(size: int, rows: Rows, owner: Ints, backend: Backend) -> list[int]:
-    """Return owners whose rows are infeasible together, and feasible without any one of them.
+def minimal_conflict(scores: Floats, rows: Rows, owner: Ints, backend: Backend) -> tuple[list[int], list[int]]:
+    """Return owners of rows, and atoms that infinite scores fix, that are infeasible with all but not without any.
 
-    This is QuickXplain (Junker 2004). All the rows together must be infeasible.
+    The rows must be infeasible under the scores.
     """
+    size, owners = len(scores), int(owner.max()) + 1
+    at_worst = np.where(rows.coefficient > 0, scores[rows.atom] > -np.inf, scores[rows.atom] == np.inf)
+    at_risk = rows.total(rows.coefficient * at_worst) > rows.bound
+    fixed = np.isinf(scores).nonzero()[0]
+    suspect = np.concatenate((at_risk, marks(rows.atom[at_risk[rows.row]], size)[fixed]))
+    rows, owner = Rows.stacked([rows, Rows.fixing(fixed, scores[fixed] > 0)]), np.concatenate((owner, owners + fixed))
+
+    # Rows that the fixed atoms satisfy are left out at first, for speed. They may still make an owner needless.
+    culprits = _quick_xplain(size, rows.subset(suspect), owner[suspect], backend)
+    involved = np.isin(owner, culprits)
+    if (involved & ~suspect).any():
+        culprits = _quick_xplain(size, rows.subset(involved), owner[involved], backend)
+    return [each for each in culprits if each < owners], [each - owners for each in culprits if each >= owners]
+
+
+def _quick_xplain(size: int, rows: Rows, owner: Ints, backend: Backend) -> list[int]:
+    """Junker (2004)."""
 
     def feasible(owners: list[int]) -> bool:
         try:

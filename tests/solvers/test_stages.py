@@ -133,12 +133,18 @@ def test_a_conflict_is_infeasible_and_minimal():
     infeasible = [program for program in programs(400, largest=8, infinite=0.1) if not len(models(program))]
     assert len(infeasible) > 30
     for program in infeasible:
-        scores, rows = program.textbook()
-        owner = np.arange(len(rows.bound))
-        culprits = minimal_conflict(program.size, rows, owner, Highs())
-        for spared in [None, *culprits]:
-            kept = np.isin(owner, [each for each in culprits if each != spared])
-            assert bool(len(models(Program(scores, rows=rows.subset(kept))))) == (spared is not None)
+        rows = program.linear()
+        owner = np.arange(len(rows.bound)) // 2
+        owners, atoms = minimal_conflict(program.scores, rows, owner, Highs())
+        trials = [
+            (owners, atoms),
+            *(({*owners} - {k}, atoms) for k in owners),
+            *((owners, {*atoms} - {k}) for k in atoms),
+        ]
+        for spared, (some_owners, some_atoms) in enumerate(trials):
+            scores = np.where(np.isin(np.arange(program.size), list(some_atoms)), program.scores, 0)
+            kept = rows.subset(np.isin(owner, list(some_owners)))
+            assert bool(len(models(Program(scores, rows=kept)))) == bool(spared)
 
 
 def test_fewest_violations_are_the_fewest():
