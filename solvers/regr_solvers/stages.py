@@ -6,7 +6,7 @@ from time import monotonic
 import numpy as np
 
 from regr_solvers import enumeration
-from regr_solvers.arrays import Bools, Ints, marks
+from regr_solvers.arrays import Bools, Floats, Ints, marks
 from regr_solvers.backend import Backend, InfeasibleError, Solution, SolverError
 from regr_solvers.dominance import settled
 from regr_solvers.fixing import propagate, remainder
@@ -16,6 +16,8 @@ from regr_solvers.parts import Parts, troubled_parts
 from regr_solvers.program import Program
 
 ROUNDS = 4  # of settling atoms; later rounds find too few to pay
+TOWERING = 1e4
+LARGEST_SCORE = 1e100
 
 
 def solve(program: Program, backend: Backend, deadline: float = inf) -> Solution:
@@ -27,7 +29,7 @@ def solve(program: Program, backend: Backend, deadline: float = inf) -> Solution
     values = program.scores > 0
     if program.allows(values):
         return Solution(values)
-    rest, atoms = _pruned(program, values)
+    rest, atoms = _pruned(program._replace(scores=_capped(program.scores)), values)
     gap = 0.0
     if rest.size:
         values[atoms], gap = _solve_folded(rest, backend, deadline)
@@ -46,6 +48,11 @@ def solve_plainly(program: Program, sample: Ints, backend: Backend, deadline: fl
         values[part.atoms], part_gap = solve_part(part, backend, (deadline - monotonic()) / (len(parts.sizes) - done))
         gap += part_gap
     return _checked(program, Solution(values, gap))
+
+
+def _capped(scores: Floats) -> Floats:
+    """Keep sums finite, also of the largest float that `nan_to_num` puts in place of infinity."""
+    return np.where(np.isinf(scores), scores, np.maximum(np.minimum(scores, LARGEST_SCORE), -LARGEST_SCORE))
 
 
 def _pruned(program: Program, values: Bools) -> tuple[Program, Ints]:
@@ -85,7 +92,24 @@ def _solve_by_parts(program: Program, values: Bools, backend: Backend, deadline:
     tiny = parts.sizes <= enumeration.LARGEST
     if tiny.any():
         enumeration.enumerate_parts(parts.subset(tiny), values)
-    return 0.0 if tiny.all() else solve_parts(parts.subset(~tiny), values, backend, deadline)
+    gap = 0.0 if tiny.all() else solve_parts(parts.subset(~tiny), values, backend, deadline)
+    return gap or _refine(parts, values, backend, deadline)
+
+
+def _refine(parts: Parts, values: Bools, backend: Backend, deadline: float) -> float:
+    """Solve once more the parts where a huge score, such as a mask of -1e9, has drowned the others.
+
+    An atom whose score exceeds all that an answer gives up follows its sign in every optimum, so it can be fixed.
+    """
+    sizes = np.abs(parts.scores)
+    given_up = np.bincount(parts.part, sizes * (values[parts.atoms] != (parts.scores > 0)))[parts.part]
+    towering = (sizes > TOWERING * given_up) & (given_up > 0)
+    if not np.count_nonzero(towering):
+        return 0.0
+    scores = np.where(towering, np.copysign(inf, parts.scores), parts.scores)
+    drowned = parts._replace(scores=scores).subset(marks(parts.part[towering], len(parts.sizes)))
+    values[drowned.atoms], gap = solve(Program(drowned.scores, rows=drowned.rows), backend, deadline)
+    return gap
 
 
 def _checked(program: Program, solution: Solution) -> Solution:

@@ -100,6 +100,20 @@ def test_all_stages_together_on_a_hundred_thousand_programs():
         assert_solves(program, lambda program: solve(program, Highs()))
 
 
+@pytest.mark.parametrize("huge", [1e9, 3e38, np.finfo(float).max])
+def test_a_huge_score_acts_like_an_infinite_one(huge):
+    count = 0
+    for program in programs(300, infinite=0.1):
+        fixed = np.isinf(program.scores)
+        scores = np.random.default_rng(0).normal(size=program.size)
+        program = program._replace(scores=np.where(fixed, program.scores, scores))
+        if fixed.any() and len(models(program)):
+            masked = program._replace(scores=np.clip(program.scores, -huge, huge))
+            assert_optimal(program, solve(masked, Highs()).values)
+            count += 1
+    assert count > 50
+
+
 def test_no_stage_at_all():
     for program in programs(150):
         assert_solves(program, lambda program: solve_plainly(program, np.zeros(program.size, np.int64), Highs()))
