@@ -147,4 +147,4 @@ class Binary:
         if output is None or output.numel() != len(output) * len(node.properties):
             given = "no numbers" if output is None else f"the shape {list(output.shape)}"
             raise SensorError(f"{node} must give one number for each row, its log-odds, but gives {given}.")
-        return block.pick(output.float().reshape(len(output), len(node.properties)))
+        return block.pick((output if output.ndim == 2 else output.reshape(len(output), len(node.properties))).float())

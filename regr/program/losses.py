@@ -64,7 +64,7 @@ class Losses:
         """Return the weighted loss of each of `properties`."""
         parts = [self._binary(group, batch) for group in self._targets.binaries]
         parts += [self._value(value, batch)[None] for value in self._targets.values]
-        return torch.cat(parts) * self._weights / max(len(batch.samples), 1)
+        return torch.cat(parts) * (self._weights / max(len(batch.samples), 1))
 
     def _binary(self, group: Binary, batch: Batch) -> Tensor:
         total = torch.zeros(len(group.properties))
@@ -76,13 +76,16 @@ class Losses:
         for block, scores in scored:
             wanted = gold if block.is_all else gold.index_select(1, block.placed)
             unknown = wanted.isnan()
-            losses = binary_cross_entropy_with_logits(scores, wanted.nan_to_num(0), reduction="none")
-            sums = losses.masked_fill(unknown, 0).sum(dim=0)
+            masked = bool(unknown.any())
+            losses = binary_cross_entropy_with_logits(
+                scores, wanted.nan_to_num(0) if masked else wanted, reduction="none"
+            )
+            sums = (losses.masked_fill(unknown, 0) if masked else losses).sum(dim=0)
             for place, target in self._custom[group]:
                 for column in (block.placed == place).nonzero()[:, 0].tolist():
                     known = ~unknown[:, column]
                     sums[column] = _summed(self._functions[target], scores[known, column], wanted[known, column])
-            total = total.index_add(0, block.placed, sums)
+            total = total + sums if block.is_all else total.index_add(0, block.placed, sums)
         if group.has_rivals:
             for (first, ours), (second, theirs) in combinations(scored, 2):
                 left, right = (first.placed[:, None] == second.placed).nonzero().T

@@ -35,6 +35,7 @@ class Model:
         self._weights, self._functions = weights, functions
         self._targets: Targets | None = None
         self._inference: Inference | None = None
+        self._constraints: object = None
         if stray := [target for target in (*weights, *functions) if target not in self._declared]:
             raise DeclarationError(f"{stray[0]} has a weight or a loss function, but this program does not predict it.")
         untaught = all(len(target.assignments) == 1 for target in self._declared)
@@ -53,8 +54,10 @@ class Model:
 
     @property
     def inference(self) -> Inference:
-        if self._inference is None:
-            self._inference = Inference(self.plan, self.targets.decisions)
+        graph = self.plan.graph
+        constraints = graph.outline, len(graph.requirements), len(graph.closed)  # the outline is new after any axiom
+        if self._inference is None or constraints != self._constraints:
+            self._inference, self._constraints = Inference(self.plan, self.targets.decisions), constraints
         return self._inference
 
     def losses(self, agreement: float) -> Losses:
@@ -62,6 +65,7 @@ class Model:
 
     def start(self, train: Samples, dev: Samples, size: int) -> None:
         """Settle the targets if that is still to do, and check the data and the constraints against them."""
+        self.plan.require_current()
         fresh = not self.started
         if fresh:
             undecided = [target for target, objective in self._declared.items() if objective is None]

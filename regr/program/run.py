@@ -19,7 +19,7 @@ from regr.program.evaluation import measure
 from regr.program.model import Model
 from regr.program.preparation import Samples, follows_gradients, lessons, prepare
 from regr.program.settings import Settings
-from regr.program.storage import ModelError, Saved, holds_model, read_model, remove_model, write_model
+from regr.program.storage import ModelError, Saved, holds_model, read_model, remove_model, require_ours, write_model
 from regr.program.training import Epoch, Trainer, pace, sample_sizes, shuffled
 from regr.sensor import FittedLearner
 from regr.sensor.batch import Batch, batches
@@ -50,6 +50,8 @@ class Run:
     def complete(self, *, resume: bool, overwrite: bool) -> list[Epoch]:
         model, settings, out = self._model, self._settings, self._out
         checkpoint = self._resumed(out) if resume and out and holds_model(out / CHECKPOINT) else None
+        if out:
+            require_ours(out)
         if out and holds_model(out) and not (checkpoint or overwrite or (resume and _is_first_epoch(out))):
             advice = "It has no checkpoint to resume from" if resume else "Go on with --resume"
             raise ModelError(
@@ -59,7 +61,9 @@ class Run:
         prepare(model.plan, self._train, settings.batch_size, fit=checkpoint is None)
         model.start(self._train, self._dev, settings.batch_size)
         if out:
-            out.mkdir(parents=True, exist_ok=True)  # fails now, if it must, and not after the first epoch
+            (out / CHECKPOINT).mkdir(
+                parents=True, exist_ok=True
+            )  # fails now, if it must, and not after the first epoch
         trainer = Trainer(model.plan, model.losses(settings.agreement), settings)
         if checkpoint:
             trainer.restore(checkpoint.optimizer)
@@ -130,4 +134,4 @@ class Run:
 
 def _is_first_epoch(out: Path) -> bool:
     """Whether a run was killed after it first wrote its model and before its first checkpoint."""
-    return len(read_model(out).training.get("history", ())) == 1
+    return (out / CHECKPOINT).is_dir() and len(read_model(out).training.get("history", ())) == 1

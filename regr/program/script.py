@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from regr.errors import DeclarationError
+from regr.errors import DeclarationError, RegrError
 from regr.program.program import Program
 
 
@@ -30,7 +30,8 @@ def load_script(path: str | PathLike[str], seed: int = 0) -> Program:
     except Exception as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path.resolve())]
         where = f"{path}, line {frames[-1].lineno}" if frames else str(path)
-        raise DeclarationError(f"{where}: {type(error).__name__}: {error}") from error
+        cause = error if isinstance(error, RegrError) else f"{type(error).__name__}: {error}"
+        raise DeclarationError(f"{where}: {cause}") from error
     finally:
         sys.path.remove(folder)
     programs = {name: value for name, value in names.items() if isinstance(value, Program)}

@@ -52,9 +52,16 @@ def holds_model(folder: Path) -> bool:
     return (folder / MANIFEST).exists()
 
 
-def write_model(folder: Path, saved: Saved) -> None:
+def require_ours(folder: Path) -> None:
+    """Raise unless a model may be written here."""
+    if folder.exists() and not folder.is_dir():
+        raise ModelError(f"{folder} is a file, and a model is a folder. Name another.")
     if holds_model(folder) and FORMAT.encode() not in (folder / MANIFEST).read_bytes():
         raise ModelError(f"{folder / MANIFEST} is not a model of regr, so it was not replaced. Name another folder.")
+
+
+def write_model(folder: Path, saved: Saved) -> None:
+    require_ours(folder)
     arrays: dict[str, torch.Tensor] = {}
 
     def entry(prefix: str, state: State) -> dict[str, Any]:
@@ -86,9 +93,9 @@ def write_model(folder: Path, saved: Saved) -> None:
 
 
 def remove_model(folder: Path) -> None:
-    if holds_model(folder) and FORMAT.encode() in (folder / MANIFEST).read_bytes():
-        (folder / MANIFEST).unlink()
-        _sweep(folder)
+    require_ours(folder)
+    (folder / MANIFEST).unlink(missing_ok=True)
+    _sweep(folder)
 
 
 def read_model(folder: Path) -> Saved:
@@ -96,8 +103,18 @@ def read_model(folder: Path) -> Saved:
         raise ModelError(
             f"{folder} holds no model: it has no {MANIFEST}. Name the folder that `regr train --out` wrote."
         )
+    while True:
+        manifest = (folder / MANIFEST).read_bytes()
+        try:
+            return _read(folder, manifest)
+        except (ModelError, FileNotFoundError):
+            if manifest == (folder / MANIFEST).read_bytes():  # or else a running training has just replaced it
+                raise
+
+
+def _read(folder: Path, manifest: bytes) -> Saved:
     try:
-        content = _content(folder)
+        content = _content(folder, manifest)
         path = folder / content["arrays"]["file"]
         if not _ARRAYS.fullmatch(content["arrays"]["file"]) or not path.is_file():
             raise ValueError(f"{path.name} is missing")
@@ -122,9 +139,9 @@ def read_model(folder: Path) -> Saved:
         raise ModelError(f"The model in {folder} is damaged: {cause}. Copy it again, or train again.") from error
 
 
-def _content(folder: Path) -> Any:
+def _content(folder: Path, text: bytes) -> Any:
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
+        manifest = json.loads(text)
     except ValueError as error:
         raise ValueError(f"{MANIFEST} is not JSON ({error})") from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:

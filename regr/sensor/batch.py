@@ -100,7 +100,7 @@ class Batch:
 
     def features(self, sources: Sequence[Property], kind: Kind) -> Tensor:
         """Return properties side by side, [rows, width]."""
-        parts = [tensor.reshape(len(tensor), -1).float() for tensor in self.tensors(sources, kind)]
+        parts = [(t if t.ndim == 2 else t.reshape(len(t), -1)).float() for t in self.tensors(sources, kind)]
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
     def rows(self, kind: Kind) -> Rows:
@@ -110,14 +110,16 @@ class Batch:
 
     def enclosing(self, kind: Kind, whole: Kind) -> Indices:
         """Return, for each row of `kind`, the row of `whole` that it lies in, however deep."""
-        found = np.arange(len(self.rows(kind)))
-        for step in kind.lineage[: kind.lineage.index(whole)]:
-            found = self.rows(step).wholes[found]
-        return found
+        rows = self.rows(kind)
+        if kind is whole or kind.whole is None:
+            return np.arange(len(rows))
+        return rows.wholes if kind.whole is whole else self.enclosing(kind.whole, whole)[rows.wholes]
 
     def bounds(self, kind: Kind, whole: Kind | None = None) -> Indices:
         """Return where the rows of `kind` start in each row of `whole`, by default each sample, and where they end."""
         whole = whole or self.plan.root
+        if kind.whole is whole:
+            return self.rows(kind).bounds
         return np.searchsorted(self.enclosing(kind, whole), np.arange(len(self.rows(whole)) + 1))
 
     def name(self, row: int, kind: Kind | None = None) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import log
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -121,7 +122,7 @@ class CandidateSensor(RowSensor):
     def _kept(self, keep: Callable[..., Any], batch: Batch, kind: Kind, arguments: Indices) -> Any:
         columns = []
         for source in self.filter_inputs:
-            column = as_tensor(batch[source]) if self.batched else None
+            column = as_tensor(batch[source], exact=True) if self.batched else None
             columns += batch.aligned(source, kind, column, arguments)
         answers = keep(*columns) if self.batched else [bool(answer) for answer in map(keep, *map(as_list, columns))]
         return _booleans(answers, len(arguments), "the filter")
@@ -137,7 +138,9 @@ class LikelySensor(Sensor):
         self.probability = probability
 
     def compute(self, batch: Batch, node: Node) -> Column:
-        return batch.features(self.inputs, node.kind).detach().amax(dim=1).sigmoid() >= self.probability
+        scores = [tensor.detach().float().numpy() for tensor in batch.tensors(self.inputs, node.kind)]
+        best = np.maximum.reduce([own if own.ndim == 1 else own.reshape(len(own), -1).max(axis=1) for own in scores])
+        return torch.from_numpy(best >= log(self.probability / (1 - self.probability)))
 
 
 def _booleans(column: Column, size: int, name: str) -> Any:

@@ -10,6 +10,7 @@ from torch import Tensor
 from regr.sensor.rows import Indices
 
 Column: TypeAlias = Tensor | list[Any]
+_SEQUENCES, _ARRAYS = (list, tuple, range), (np.ndarray, Tensor)
 
 
 def take(column: Column, rows: Indices) -> Column:
@@ -23,22 +24,22 @@ def split(column: Column, bounds: Indices) -> list[Any]:
     return [column[start:end] for start, end in pairwise(bounds.tolist())]
 
 
-def as_tensor(column: Column) -> Tensor | None:
+def as_tensor(column: Column, *, exact: bool = False) -> Tensor | None:
     """Return the column as one tensor, or None unless it holds numbers of one shape.
 
-    Python numbers become float32, so that the type never depends on which samples share a batch. Whole numbers in
-    arrays and tensors stay whole.
+    Python's whole numbers and booleans become float32 unless `exact`, so that a module's input never depends on which
+    samples share a batch. Those in arrays and tensors keep their type.
     """
-    if isinstance(column, Tensor):
-        return column
     try:
-        if column and isinstance(column[0], Tensor):
+        if isinstance(column, Tensor):
+            tensor = column
+        elif column and isinstance(column[0], Tensor):
             tensor = torch.stack(column)
         else:
             array = np.asarray(column)
             if array.dtype.kind not in "biuf":
                 return None
-            typed = bool(column) and isinstance(column[0], np.ndarray)
+            typed = exact or (bool(column) and isinstance(column[0], np.ndarray))
             tensor = torch.from_numpy(array if typed else array.astype(np.float32))
     except (ValueError, TypeError, RuntimeError):
         return None
@@ -46,11 +47,11 @@ def as_tensor(column: Column) -> Tensor | None:
 
 
 def as_list(column: Column) -> list[Any]:
-    """Return a value for each row: plain numbers from a flat tensor, and otherwise its rows, with their gradients."""
+    """Return a value for each row: plain numbers from a flat tensor, and otherwise its rows."""
     if not isinstance(column, Tensor):
         return column
-    return column.tolist() if column.ndim == 1 and not column.requires_grad else list(column)
+    return column.tolist() if column.ndim == 1 else list(column)
 
 
 def is_sequence(value: object) -> bool:
-    return isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray | Tensor) and value.ndim > 0)
+    return isinstance(value, _SEQUENCES) or (isinstance(value, _ARRAYS) and value.ndim > 0)

@@ -105,9 +105,9 @@ class DistanceSensor(PairFeature):
         super().__init__()
 
     def compute(self, batch: Batch, node: Node) -> Column:
-        first, second = self.ends(batch, node)
-        distance = (second - first).float()
-        return distance.sign() * distance.abs().log1p()
+        first, second = batch.rows(node.kind).arguments.T
+        distance = (second - first).astype(np.float32)
+        return torch.from_numpy(np.copysign(np.log1p(np.abs(distance)), distance))
 
 
 class BetweenSensor(PairFeature):

@@ -100,13 +100,13 @@ class LabelSensor(Sensor):
             if value is None:
                 gold[row] = np.nan
                 continue
-            if not isinstance(value, list | tuple):
+            if type(value) is not list:
                 if isinstance(value, Mapping):
                     for name in value:
                         self._look_up(name, batch, node, places[row])
                         gold[row, self._own.get(name, [])] = np.nan if value[name] is None else 0
                     value = [name for name in value if value[name]]
-                elif not isinstance(value, set | frozenset | np.ndarray):
+                elif not isinstance(value, list | tuple | set | frozenset | np.ndarray):
                     value = [value]
             for name in value:
                 true = self._look_up(name, batch, node, places[row])

@@ -133,7 +133,7 @@ class LogisticRegressionLearner(VectorLearner):
     def compute(self, batch: Batch, node: Node) -> Column:
         features = self.features(batch, node)
         scores: Tensor = self.built(batch, node, width=features.shape[1], heads=len(node.properties))(features)
-        return scores.squeeze(1)
+        return scores if len(node.properties) > 1 else scores.squeeze(1)
 
 
 class DenseLearner(VectorLearner):

@@ -44,7 +44,7 @@ class Plan:
         self.labels: dict[Property, list[Source]] = {}
         self.makers: dict[Kind, Node] = {}
         self._resolved: dict[Property, Property] = {}
-        assigned = [pair for concept in (*graph.concepts, *graph.relations) for pair in assignments(concept)]
+        assigned = self._assigned = _all_assignments(graph)
         for target, sensor in assigned:
             for source in sensor.inputs:
                 self._resolve(source, target)
@@ -65,6 +65,11 @@ class Plan:
         self._name_root()
         keys = [(n.sensor.key, n.is_label) for n in nodes if isinstance(n.sensor, LabelSensor | ReaderSensor)]
         self.label_keys = {key for key, is_label in keys if is_label} - {key for key, is_label in keys if not is_label}
+
+    def require_current(self) -> None:
+        known = set(self._assigned)
+        if late := [target for target, sensor in _all_assignments(self.graph) if (target, sensor) not in known]:
+            raise DeclarationError(f"{late[0]} was assigned to after the Program was made. Make a new Program.")
 
     def sources(self, source: Property) -> list[Source]:
         found = self.values.get(self._resolve(source))
@@ -225,6 +230,10 @@ class Plan:
         if len(general) == 1 and not self.root.holds:
             self.root.name = general[0].name
             self.root.holds.append(general[0])
+
+
+def _all_assignments(graph: Graph) -> list[tuple[Property, Sensor]]:
+    return [pair for concept in (*graph.concepts, *graph.relations) for pair in assignments(concept)]
 
 
 def _before(sensor: Sensor, target: Property) -> list[Sensor]:

@@ -28,7 +28,8 @@ class ReaderSensor(Sensor):
     """Reads `sample[key]`. On a property that also has a learner, it is the label, and None or absence is unknown.
 
     For a part the value is a list, nested once for each containment. For tuples it lists the row numbers of those that
-    hold, such as [(0, 3)], or maps them to values; candidates that the data lists take a list with a value for each.
+    hold, such as [(0, 3)], or maps them to values. With a `default` for the others, an entry may end in its value:
+    [(0, 3, "near")]. Candidates that the data lists take a list with a value for each.
 
     Args:
         default: what each row gets where the key is absent or None.
@@ -57,14 +58,17 @@ class ReaderSensor(Sensor):
         return {"key": self.key}
 
     def _by_tuple(self, batch: Batch, node: Node, found: list[Any]) -> list[Any]:
-        unlisted = [None if value is None or isinstance(value, Mapping) else False for value in found]
+        unlisted = [None if self.optional or value is None or isinstance(value, Mapping) else False for value in found]
+        arity = len(node.kind.arguments)
         values: list[Any] = [unlisted[place] for place in batch.enclosing(node.kind, batch.plan.root).tolist()]
         entries = []
         for place, value in enumerate(found):
             if isinstance(value, Mapping):
                 entries += [(place, key, item) for key, item in value.items()]
             elif is_sequence(value):
-                entries += [(place, key, True) for key in value]
+                for entry in value:
+                    valued = self.optional and is_sequence(entry) and len(entry) == arity + 1
+                    entries.append((place, entry[:-1], entry[-1]) if valued else (place, entry, True))
             elif value is not None:
                 raise not_a_list(batch.name(place), self.key, value, node.kind)
         rows = find_tuples(batch, node.kind, self.key, [entry[:2] for entry in entries])
@@ -111,7 +115,7 @@ class FunctionSensor(Sensor):
             return _call_by_row(self.function, batch, node.kind, node)
         columns = []
         for source in self.inputs:
-            columns += batch.aligned(source, node.kind, as_tensor(batch[source]))
+            columns += batch.aligned(source, node.kind, as_tensor(batch[source], exact=True))
         result: Column = self.function(*columns)
         return result
 
@@ -151,7 +155,9 @@ def _checked(function: Callable[..., Any], sensor: Sensor) -> Callable[..., Any]
 
 
 def _call_by_row(function: Callable[..., Any], batch: Batch, kind: Kind, node: Node) -> list[Any]:
-    columns = [as_list(column) for source in node.sensor.inputs for column in batch.aligned(source, kind)]
+    inputs = [column for source in node.sensor.inputs for column in batch.aligned(source, kind)]
+    # Real numbers stay tensors, so that gradients pass through the function.
+    columns = [list(c) if isinstance(c, torch.Tensor) and c.is_floating_point() else as_list(c) for c in inputs]
     results: list[Any] = []
     try:
         results.extend(map(function, *columns))  # what was appended before a failure tells which row it was

@@ -41,27 +41,22 @@ class Kind:
         return self.name
 
 
-@dataclass(frozen=True)
 class Rows:
     """The rows of one kind in a batch, in the order of their wholes.
 
     Attributes:
         counts: how many lie in each row of the whole, [wholes].
+        bounds: where the rows of each whole start, and where the last end, [wholes + 1].
+        wholes: the row of the whole that each lies in, [rows].
         arguments: for tuples, each argument's row in its own kind, [rows, arity].
     """
 
-    counts: Indices
-    arguments: Indices = field(default_factory=lambda: np.empty((0, 0), dtype=np.int64))
-
-    @cached_property
-    def wholes(self) -> Indices:
-        """The row of the whole that each lies in, [rows]."""
-        return np.repeat(np.arange(len(self.counts)), self.counts)
-
-    @cached_property
-    def bounds(self) -> Indices:
-        """Where the rows of each whole start, and where the last end, [wholes + 1]."""
-        return np.concatenate([[0], np.cumsum(self.counts)])
+    def __init__(self, counts: Indices, arguments: Indices | None = None) -> None:
+        self.counts = counts
+        self.bounds = np.zeros(len(counts) + 1, dtype=np.int64)
+        counts.cumsum(out=self.bounds[1:])
+        self.wholes = np.arange(len(counts)).repeat(counts)
+        self.arguments = np.empty((len(self.wholes), 0), dtype=np.int64) if arguments is None else arguments
 
     @cached_property
     def positions(self) -> Indices:
@@ -69,4 +64,4 @@ class Rows:
         return np.arange(len(self)) - self.bounds[self.wholes]
 
     def __len__(self) -> int:
-        return int(self.bounds[-1])
+        return len(self.wholes)

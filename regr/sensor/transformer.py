@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +16,10 @@ from torch import Tensor, nn
 from regr.errors import DeclarationError
 from regr.graph import Property
 from regr.sensor.base import Node, SensorError
-from regr.sensor.columns import Column, is_sequence, split
+from regr.sensor.columns import Column, split
 from regr.sensor.neural import TorchLearner
 from regr.sensor.rows import Indices, Rows
-from regr.sensor.words import texts_by_row
+from regr.sensor.words import as_text, texts_by_row
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -61,6 +62,9 @@ class TransformerLearner(TorchLearner):
         self.bfloat16 = _has_bfloat16() if bfloat16 is None else bfloat16
         self._tokenizer: Any = None
 
+    def settings(self) -> dict[str, Any]:
+        return {"encoder": Path(self.name).name, "window": self.window}  # the name alone, since a folder may move
+
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
         transformers = _transformers()
         try:
@@ -91,7 +95,7 @@ class TransformerLearner(TorchLearner):
         rows, model = batch.rows(node.kind), self.built(batch, node)
         if self.freeze == "all":
             model.eval()
-        words = [" ".join(map(str, w)) if is_sequence(w) else str(w) for w in texts_by_row(batch, node)]
+        words = [as_text(word) for word in texts_by_row(batch, node)]
         texts = [text for text in split(words, rows.bounds) if text]
         windows, owners = [], []
         first_row = 0

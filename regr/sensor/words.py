@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain, groupby
@@ -23,6 +24,12 @@ from regr.sensor.neural import TorchLearner
 
 if TYPE_CHECKING:
     from regr.sensor.batch import Batch
+
+_TEXTS_KEPT = 1_000_000
+
+
+def as_text(value: Any) -> str:
+    return " ".join(map(str, value)) if is_sequence(value) else str(value)
 
 
 def words_of(text: Any) -> list[Any]:
@@ -140,20 +147,18 @@ class EmbedderLearner(TorchLearner):
     ) -> None:
         super().__init__(source, learning_rate=learning_rate)
         self.name, self.size, self.vectors, self.pieces, self.min_count = name, size, vectors, pieces, min_count
-        self.vocabulary, self.pretrained = Vocabulary(), Vocabulary()
-        self._known: dict[str, tuple[list[int], list[int]]] = {}
+        self._adopt(Vocabulary(), Vocabulary())
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "size": self.size}
+        return {"name": self.name, "size": self.size, "pieces": getattr(self.pieces, "__name__", None)}
 
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
-        texts = Counter(text for batch in batches for text in self._texts(batch, node))
-        pieces = {text: list(self.pieces(text)) for text in texts}
-        self.vocabulary = Vocabulary.counted(
-            chain.from_iterable(map(pieces.__getitem__, texts.elements())), self.min_count
-        )
+        counts = Counter[str]()
+        for text, count in Counter(text for batch in batches for text in self._texts(batch, node)).items():
+            for piece in self.pieces(text):
+                counts[piece] += count
         words, vectors = read_vectors(Path(self.vectors), self.size) if self.vectors else ([], np.empty((0, self.size)))
-        self.pretrained, self._known = Vocabulary(words), {}
+        self._adopt(Vocabulary.counted(counts, self.min_count), Vocabulary(words))
         self.sizes = {"words": len(self.vocabulary), "pretrained": len(self.pretrained)}
         self.module = module = self.build(**self.sizes)
         module.fixed[1:] = torch.from_numpy(vectors)
@@ -162,11 +167,8 @@ class EmbedderLearner(TorchLearner):
         return _Vectors(sizes["words"], sizes["pretrained"], self.size)
 
     def compute(self, batch: Batch, node: Node) -> Column:
-        if len(self._known) > 1_000_000:
-            self._known.clear()
-        known = self._known
-        learned, fixed = zip(*[known.get(text) or self._encode(text) for text in self._texts(batch, node)], strict=True)
-        bags = [_bags(learned), _bags(fixed)] if self.pretrained.numbers else [_bags(learned)]
+        texts = self._texts(batch, node)
+        bags = [self._learned.bags(texts), *([self._fixed.bags(texts)] if self.pretrained.numbers else [])]
         output: Tensor = self.built(batch, node)(*bags)
         return output
 
@@ -177,27 +179,42 @@ class EmbedderLearner(TorchLearner):
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self.vocabulary, self.pretrained = Vocabulary(state.values["words"]), Vocabulary(state.values["pretrained"])
-        self._known = {}
+        self._adopt(Vocabulary(state.values["words"]), Vocabulary(state.values["pretrained"]))
+
+    def _adopt(self, vocabulary: Vocabulary, pretrained: Vocabulary) -> None:
+        self.vocabulary, self.pretrained = vocabulary, pretrained
+        self._learned, self._fixed = _Codes(self._learned_numbers), _Codes(self._fixed_numbers)
+
+    def _learned_numbers(self, text: str) -> list[int]:
+        return self.vocabulary(self.pieces(text))
+
+    def _fixed_numbers(self, text: str) -> list[int]:
+        numbers = self.pretrained.numbers
+        return [number for word in text.split() if (number := numbers.get(word) or numbers.get(word.lower()))]
 
     def _texts(self, batch: Batch, node: Node) -> list[str]:
-        return [
-            text if type(text) is str else " ".join(map(str, text)) if is_sequence(text) else str(text)
-            for text in texts_by_row(batch, node)
-        ]
-
-    def _encode(self, text: str) -> tuple[list[int], list[int]]:
-        numbers = self.pretrained.numbers
-        fixed = [number for word in text.split() if (number := numbers.get(word) or numbers.get(word.lower()))]
-        self._known[text] = self.vocabulary(self.pieces(text)), fixed
-        return self._known[text]
+        texts = texts_by_row(batch, node)
+        return texts if set(map(type, texts)) == {str} else [as_text(text) for text in texts]
 
 
-def _bags(numbers: tuple[list[int], ...]) -> tuple[Tensor, Tensor]:
-    sizes = np.fromiter(map(len, numbers), np.int64, len(numbers))
-    return torch.from_numpy(np.fromiter(chain.from_iterable(numbers), np.int64)), torch.from_numpy(
-        sizes.cumsum() - sizes
-    )
+class _Codes(dict[str, bytes]):
+    """The numbers of each text seen so far, packed, so that a batch is one join and no Python loop."""
+
+    def __init__(self, encode: Callable[[str], list[int]]) -> None:
+        self._encode = encode
+
+    def __missing__(self, text: str) -> bytes:
+        if len(self) >= _TEXTS_KEPT:
+            self.clear()
+        code = self[text] = array("q", self._encode(text)).tobytes()
+        return code
+
+    def bags(self, texts: list[str]) -> tuple[Tensor, Tensor]:
+        """Return all the numbers, and where those of each text start."""
+        codes = list(map(self.__getitem__, texts))
+        sizes = np.fromiter(map(len, codes), np.int64, len(codes)) // 8
+        numbers = np.frombuffer(bytearray().join(codes), np.int64)
+        return torch.from_numpy(numbers), torch.from_numpy(sizes.cumsum() - sizes)
 
 
 class _Vectors(nn.Module):

@@ -243,3 +243,38 @@ def test_control_characters_in_the_data_are_not_printed(echo):
     [prediction] = started(employment(echo), [GOLD]).predict([{"words": ["\x1b[2J[bold]"], "people": [1]}])
     assert "\x1b" not in str(prediction)
     assert r"people(\x1b[2J[bold])" in str(prediction)
+
+
+def test_a_constraint_that_is_added_after_training_holds(pets, echo):
+    thing, animal, dog, cat = pets
+    for concept in (animal, dog):
+        echo(concept["label"], thing, concept.name)
+    program, samples = Program(thing), [{"animal": 2, "dog": -1}]
+    assert not program.predict(samples)[0][dog]
+    x, _ = regr.variables("x y")
+    thing.graph.require(animal(x) >> dog(x))
+    assert program.predict(samples)[0][dog]
+    dog.is_a(cat)
+    assert program.predict(samples)[0].entities == []
+
+
+def test_an_assignment_after_the_program_was_made_is_refused(echo):
+    program = Program(graph := employment(echo))
+    echo(graph["people"]["label"], graph["word"], "second opinion")
+    with pytest.raises(DeclarationError, match="was assigned to after the Program was made"):
+        program.fit([GOLD])
+
+
+def test_classes_of_pairs_are_read_and_written_alike(still):
+    sentence, word, pair = map(Concept, ("sentence", "word", "pair"))
+    sentence.contains(word)
+    pair.has_a(word, word)
+    word["x"] = ReaderSensor("x")
+    pair["both"] = FunctionSensor(lambda *both: both, word["x"])
+    pair["order"] = ModuleLearner(nn.Identity(), pair["both"])
+    pair["order"] = ReaderSensor("order", default="lower")
+    program = Program(pair, **still)
+    program.fit([{"x": [1, 2], "order": [(1, 0, "higher")]}])
+    labelled = program.predict([{"x": [5, 3]}])[0].labelled()
+    assert labelled["order"] == [(0, 1, "higher"), (1, 0, "lower")]
+    assert program.evaluate([labelled]).measures == {"pair['order'] accuracy": 1}

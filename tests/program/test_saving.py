@@ -37,12 +37,10 @@ def test_a_loaded_model_predicts_the_same_and_a_save_replaces_the_last(tagger, s
 
 
 def test_the_order_of_declarations_and_new_axioms_do_not_matter(tagger, sentences):
-    order = 'sentence, word, people, firm, pair, works = map(Concept, ("sentence", "word", "people", "firm", "pair", "works"))'
-    other = "from regr import Graph\ng = Graph()\n" + "".join(
-        f"{name} = Concept('{name}', iri='http://example.org/{name}', graph=g)\n"
-        for name in ("works", "pair", "firm", "people", "word", "sentence")
-    )
-    changed = tagger(order, other + "people.not_a(sentence)")
+    names = ("sentence", "word", "people", "firm", "pair", "works")
+    declared = f"{', '.join(names)} = map(Concept, {names})".replace("'", '"')
+    moved = [f"{name} = Concept('{name}', iri='http://example.org/{name}', graph=graph)" for name in reversed(names)]
+    changed = tagger(declared, "\n".join(["import regr", "graph = regr.Graph()", *moved, "people.not_a(sentence)"]))
     assert answers(changed.load(SAVED), sentences) == answers(tagger().load(SAVED), sentences)
 
 
