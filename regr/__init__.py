@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from regr.owl import save_ontology as save_ontology
     from regr.owl import to_python as to_python
     from regr.program import Program as Program
+    from regr.report.document import write_report as write_report
 
 # Imported on first use, so that work on ontologies alone never pays for torch.
 _HOMES = {
@@ -33,6 +34,7 @@ _HOMES = {
     "save_ontology": "owl",
     "to_python": "owl",
     "variables": "graph",
+    "write_report": "report.document",
 }
 __all__ = list(_HOMES)
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from regr.cli import learning, ontology
+from regr.cli import learning, ontology, report, rules, tables
 from regr.errors import RegrError
 
 app = typer.Typer(
@@ -14,7 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(learning.commands)
+app.add_typer(report.commands)
+app.add_typer(tables.commands)
 app.add_typer(ontology.commands)
+app.add_typer(rules.commands, name="rules")
 
 
 def main() -> None:

@@ -247,5 +247,10 @@ class Graph:
             f"{self.name} already has a concept {concept.name!r}. Use that one, or give the new one another name."
         )
 
+    def _repr_html_(self) -> str:
+        from regr.report.notebook import draw_graph  # it sits above this package
+
+        return draw_graph(self)
+
     def __repr__(self) -> str:
         return f"<Graph {self.name!r}: {len(self.concepts)} concepts, {len(self.relations)} relations>"
