@@ -21,10 +21,11 @@ from regr.experts.process import Episodes, ExpertProcess
 from regr.experts.steps import LabelStep, SpanStep, SpotStep
 
 if TYPE_CHECKING:
-    from regr.experts.learners import EPLearner, MEPLearner, ProcessLearner, recorded_spans
+    from regr.experts.learners import EPLearner, MEPLearner, ProcessLearner
+    from regr.experts.spans import recorded_spans
 
 # These need torch, which nothing else here does, so they are imported on first use.
-_LEARNERS = ("EPLearner", "MEPLearner", "ProcessLearner", "recorded_spans")
+_HOMES = {"EPLearner": "learners", "MEPLearner": "learners", "ProcessLearner": "learners", "recorded_spans": "spans"}
 
 __all__ = [
     "EWH", "METHODS", "PSL", "Candidate", "Cosine", "Decision", "EPLearner", "Episodes", "Expert", "ExpertError",
@@ -36,6 +37,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name not in _LEARNERS:
+    if name not in _HOMES:
         raise AttributeError(f"module 'regr.experts' has no attribute {name!r}")
-    return getattr(import_module("regr.experts.learners"), name)
+    return getattr(import_module(f"regr.experts.{_HOMES[name]}"), name)

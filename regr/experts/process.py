@@ -13,7 +13,7 @@ from scipy.special import expit
 from regr.errors import DeclarationError, InputError, suggestion
 from regr.experts import saving
 from regr.experts.advice import Arrays, Bools, Candidate, Floats, Ints, Outcome, State, under, within
-from regr.experts.answers import Path, read_spans
+from regr.experts.answers import Path, read_paths, read_spans
 from regr.experts.explanation import Decision, explain
 from regr.experts.overlaps import Overlaps
 from regr.experts.steps import LabelStep, Round, SpanStep, Step
@@ -255,7 +255,7 @@ class ExpertProcess:
             futures = np.full((*rewards.shape, step.committee.shape.later), np.nan, dtype=np.float32)
             if gains is None:
                 missed = ~(rewards * (heard.advice.actions > 0)).any(axis=1)
-                self._residue = self._residue + [(missed & vacant).sum(), missed.sum()]
+                self._residue = self._residue + np.array([(missed & vacant).sum(), missed.sum()])
             else:
                 rows, experts = episodes.passed[place]
                 passed, backers = np.nonzero(heard.advice.agree[rows, experts])

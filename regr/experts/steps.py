@@ -52,11 +52,6 @@ class Round:
     asked: Bools
     answered: Bools
 
-    def only(self, rows: Bools) -> "Round":
-        kept = np.flatnonzero(rows).tolist()
-        candidates, replies = [self.candidates[row] for row in kept], [self.replies[row] for row in kept]
-        return replace(self, candidates=candidates, replies=replies, advice=self.advice[rows])
-
 
 class Step:
     """Exchangeable experts for one job.

@@ -1,7 +1,7 @@
 """What the stacker knows of each proposal: the votes, the text, and the rest of its episode."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -67,6 +67,13 @@ class Proposals:
         self.share = self._share(self.backers)
         self.tokens = dict(zip(TOKENS, self.advice.codes["stack.tokens"][self.rows].T, strict=True))
 
+    @cached_property
+    def leaders(self) -> Ints:
+        """For each proposal, the one for the same candidate that has the most backers."""
+        order = np.lexsort((self.labels, -self.share))
+        _, first, members = np.unique(self.rows[order], return_index=True, return_inverse=True)
+        return np.asarray(order[first][members][np.argsort(order)])
+
     def dense(self) -> Floats:
         """Return numbers of about unit size, [proposals, features]. The last is a constant."""
         advice, rows, share = self.advice, self.rows, self.share
@@ -74,7 +81,7 @@ class Proposals:
         marked = advice.actions[rows] > NOTHING
         rivals = marked & ~self.backers
         overlapping, strongest = self._overlapping()
-        rival = _best_of_the_others(rows, share, self.labels)
+        rival = best_of_the_others(rows, share, self.labels)
         groups = [self.backers, rivals, *overlapping]
         # Each expert's vote is measured from the mean vote, so that a silent expert counts as an average one.
         votes = [(group - self._share(group)[:, None]) * self.heard for group in groups]
@@ -99,6 +106,11 @@ class Proposals:
         for name, backs in zip(self.evidence.dependencies.shape.names, self.backers.T, strict=True):
             keys.append(mix(self.labels, code(name)))
             values.append(0.7 * backs)
+            for token in ("shape", "shape before", "shape after"):
+                keys.append(mix(self.tokens[token], code(f"{name} {token}")))
+                values.append(0.5 * backs)
+        keys.append(mix(self.labels, self.labels[self.leaders]))
+        values.append(np.ones(len(self.rows)))
         return np.column_stack(keys), np.column_stack(values)
 
     def _share(self, group: Bools) -> Floats:
@@ -127,12 +139,12 @@ class Proposals:
         episodes, phrases = self.advice.episodes[self.rows], self.tokens["phrase"]
         by_phrase, by_label = mix(episodes, phrases), mix(episodes, self.labels)
         by_both = mix(by_phrase, self.labels)
-        repeated = _best_of_the_others(by_phrase, self.share, self.rows)
+        repeated = best_of_the_others(by_phrase, self.share, self.rows)
         return [
-            _best_of_the_others(by_both, self.share, self.rows),
-            _best_of_the_others(by_phrase, self.share, self.labels) * (repeated > 0),
-            _best_of_the_others(by_label, self.share, self.rows),
-            _best_of_the_others(by_label, self.share, phrases),
+            best_of_the_others(by_both, self.share, self.rows),
+            best_of_the_others(by_phrase, self.share, self.labels) * (repeated > 0),
+            best_of_the_others(by_label, self.share, self.rows),
+            best_of_the_others(by_label, self.share, phrases),
             np.sign(repeated),
             np.log(_totals(by_label, np.ones(len(phrases)))) / 2,
             _totals(episodes, self.share) / _totals(episodes, np.ones(len(phrases))),
@@ -164,7 +176,7 @@ def _totals(groups: Ints, values: Floats) -> Floats:
     return np.bincount(members, values)[members].astype(float)
 
 
-def _best_of_the_others(groups: Ints, values: Floats, kinds: Ints) -> Floats:
+def best_of_the_others(groups: Ints, values: Floats, kinds: Ints) -> Floats:
     """Return the greatest value in each item's group among the items of another kind, or 0."""
     order = np.argsort(-values, kind="stable")
     _, first, members = np.unique(groups[order], return_index=True, return_inverse=True)
