@@ -20,7 +20,7 @@ def inspect(graph: Graph, names: list[str]) -> Report:
     """Report on a whole graph, or on the part that bears on some concepts."""
     taxonomy = Taxonomy(graph, names or None)
     axioms = list(dict.fromkeys([*taxonomy.axioms, *(a for a in graph.axioms if isinstance(a, ax.MissingImport))]))
-    used = {term.iri for axiom in axioms for term in axiom.walk() if isinstance(term, Role)} if names else None
+    used = {term.iri for axiom in axioms for term in axiom.entities() if isinstance(term, Role)} if names else None
     judged = coverage(axioms, taxonomy.reasoning)
     counts = Counter(entry.status for entry in judged)
     conflict = [] if taxonomy.is_consistent else why_inconsistent(axioms, graph.ontology)
@@ -29,7 +29,6 @@ def inspect(graph: Graph, names: list[str]) -> Report:
         "iri": graph.ontology.iri,
         "consistent": taxonomy.is_consistent,
         "conflict": list(map(str, conflict)),
-        "reasoning": {"reasoner": graph.ontology.reasoner, "shortfall": taxonomy.shortfall},
         "missing_imports": [axiom.iri for axiom in axioms if isinstance(axiom, ax.MissingImport)],
         "concepts": [_concept(concept, taxonomy) for concept in taxonomy.concepts],
         "relations": _relations([each for each in graph.relations if used is None or each.iri in used], axioms),
@@ -40,6 +39,7 @@ def inspect(graph: Graph, names: list[str]) -> Report:
         ],
         "individuals": sorted(named_individuals(axioms)),
         "unsatisfiable": list(_unsatisfiable(taxonomy, graph.ontology.time_limit)) if taxonomy.is_consistent else [],
+        "reasoning": {"reasoner": graph.ontology.reasoner, "shortfall": taxonomy.shortfall},
         "counts": {status: counts[status] for status in get_args(Status)},
         "axioms": [{"axiom": str(axiom), "status": status, "reason": reason} for axiom, status, reason in judged],
     }

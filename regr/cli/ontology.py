@@ -1,6 +1,7 @@
 """Commands on an ontology alone."""
 
 import json
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from regr.errors import OntologyError
 from regr.graph.axioms import Header, Reasoner
 
 commands = typer.Typer()
+
+_LISTS = ("concepts", "relations", "data_properties", "individuals", "axioms")  # what a summary leaves out
 
 
 class ReasonerName(StrEnum):
@@ -56,9 +59,6 @@ def inspect(
         print("\n".join(map(_printable, inspection.lines(report, summary=summary))))
 
 
-_LISTS = ("concepts", "relations", "data_properties", "individuals", "axioms")
-
-
 @commands.command("compile")
 def compile_(
     file: File,
@@ -81,6 +81,24 @@ def compile_(
             write_whole(output, to_python(graph).encode())
         else:
             save_ontology(graph, output)
+
+
+@commands.command()
+def new(
+    file: File,
+    folder: Annotated[Path, typer.Argument(help="Where to write. It is made if need be.", show_default=False)],
+    concept: Annotated[list[str] | None, typer.Option(help="A class or relation to learn. By default, a few.")] = None,
+    imports: Imports = None,
+) -> None:
+    """Write a starter script for an ontology, with toy data, that runs as it is."""
+    from regr.cli.starter import FILES, write_starter
+
+    with _plain_warnings():
+        graph = regr.load_ontology(file, imports=imports or ())
+        chosen = write_starter(graph, folder, concept or [])
+    total = len(graph.concepts) + len(graph.relations)
+    print(_printable(f"Wrote {', '.join(FILES)} in {folder}, for {len(chosen)} of {total} classes and relations."))
+    print(_printable(f"Run it: python {shlex.quote(str(folder / FILES[0]))}"))
 
 
 @contextmanager

@@ -6,15 +6,16 @@ Data ranges share the connectives of class expressions, and data properties shar
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeAlias, TypeVar, dataclass_transform, get_args
 from urllib.parse import unquote
 
 OWL = "http://www.w3.org/2002/07/owl#"
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 XSD = "http://www.w3.org/2001/XMLSchema#"
+
+_FORBIDDEN = re.compile(r'[\x00-\x20<>"{}|^`\\]')
 
 T = TypeVar("T")
 
@@ -34,16 +35,19 @@ class Term:
     def parts(self) -> list[Any]:
         return [getattr(self, name) for name in self.__match_args__]
 
-    def walk(self) -> Iterator[Term]:
-        """Yield this term and every term inside it."""
-        stack: list[Any] = [self]
-        while stack:
-            part = stack.pop()
-            if isinstance(part, Term):
-                yield part
-                stack += part.parts
-            elif isinstance(part, tuple):
-                stack += part
+    def entities(self) -> list[Entity]:
+        """Return the classes, properties, datatypes and individuals that it mentions."""
+        found = []
+        queue: list[Any] = [self]
+        for part in queue:
+            kind = type(part)
+            if kind in _ENTITIES:
+                found.append(part)
+            elif kind is tuple:
+                queue += part
+            elif isinstance(part, Term):
+                queue += part.parts
+        return found
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.parts))})"
@@ -188,6 +192,8 @@ Entity: TypeAlias = Named | Role | DataRole | Datatype | Individual
 Restriction: TypeAlias = Some | Only | HasValue | HasSelf | AtLeast | AtMost | Exactly
 Expression: TypeAlias = Named | Datatype | Facets | And | Or | Not | OneOf | Restriction
 
+_ENTITIES = frozenset(get_args(Entity))
+
 THING = Named(OWL + "Thing")
 NOTHING = Named(OWL + "Nothing")
 ANY_VALUE = Datatype(RDFS + "Literal")
@@ -202,21 +208,20 @@ def anything(role: AnyRole) -> Expression:
 
 def is_data(expression: Term) -> bool:
     """Whether an expression stands for data values, not individuals."""
-    match expression:
-        case And(members) | Or(members) | OneOf(members):
-            return any(map(is_data, members))
-        case Not(operand):
-            return is_data(operand)
-    return isinstance(expression, Datatype | Facets | Value | DataRole)
+    if isinstance(expression, (And, Or, OneOf)):
+        return any(map(is_data, expression.members))
+    if isinstance(expression, Not):
+        return is_data(expression.operand)
+    return isinstance(expression, (Datatype, Facets, Value, DataRole))
 
 
 def local_name(iri: str) -> str:
     """Return what follows the last `#` or `/`, or the last `:` of an IRI with neither."""
     trimmed = iri.rstrip("#/")
-    separator = next((mark for mark in "#/" if mark in trimmed), ":")
+    separator = "#" if "#" in trimmed else "/" if "/" in trimmed else ":"
     return unquote(trimmed.rpartition(separator)[2]) or iri
 
 
 def escape_iri(iri: str) -> str:
     """Percent-encode the characters that no syntax allows in an IRI."""
-    return re.sub(r'[\x00-\x20<>"{}|^`\\]', lambda found: f"%{ord(found[0]):02X}", iri)
+    return _FORBIDDEN.sub(lambda found: f"%{ord(found[0]):02X}", iri)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, get_args
 
 from regr.graph import axioms as ax
 from regr.graph import expressions as ex
@@ -43,11 +43,19 @@ _BETWEEN_TWO: dict[type, str] = {
     ax.SameIndividual: "SameAs",
     ax.DifferentIndividuals: "DifferentFrom",
 }
+_COUNTED = (ex.AtLeast, ex.AtMost, ex.Exactly)
+_COMPOUND = (ex.And, ex.Or, ex.Not, *get_args(ex.Restriction))
+_PLAIN_NAME = re.compile(r"[\w.:-]+")
 _FACETS = {"minInclusive": ">=", "minExclusive": ">", "maxInclusive": "<=", "maxExclusive": "<"}
 _BARE = {ex.XSD + name for name in ("integer", "decimal", "boolean")}
 
 
 def render(term: Term) -> str:
+    if template := _TEMPLATES.get(type(term)):
+        parts = term.parts
+        if isinstance(term, _COUNTED) and parts[2] == ex.anything(parts[1]):
+            template, parts = template.removesuffix(" {2}"), parts[:2]
+        return template.format(*map(_operand if isinstance(term, _COMPOUND) else _part, parts))
     match term:
         case ex.Role(iri, True):
             return f"inverse {_name(iri)}"
@@ -59,8 +67,6 @@ def render(term: Term) -> str:
             return _value(term)
         case ex.And(members) | ex.Or(members):
             return f" {type(term).__name__.lower()} ".join(map(_operand, members))
-        case ex.AtLeast() | ex.AtMost() | ex.Exactly() if term.filler == ex.anything(term.role):
-            return _TEMPLATES[type(term)].format(term.count, term.role, "").rstrip()
         case ex.OneOf(members):
             return f"{{{_part(members)}}}"
         case ex.Facets(datatype, limits):
@@ -78,12 +84,10 @@ def render(term: Term) -> str:
             return f"{_name(iri)}({_part(arguments)})"
         case swrl.Rule(body, head):
             return f"Rule: {_part(body)} -> {_part(head)}".strip()
-        case ex.Unordered() if type(term) in _BETWEEN_TWO:
-            if len(term.members) == 2:
-                return f" {_BETWEEN_TWO[type(term)]} ".join(map(render, term.members))
-            return f"{type(term).__name__}: {_part(term.members)}"
-    show = _operand if isinstance(term, ex.Expression) else _part
-    return _TEMPLATES[type(term)].format(*map(show, term.parts))
+    [group] = term.parts
+    if len(group) == 2:
+        return f" {_BETWEEN_TWO[type(term)]} ".join(map(render, group))
+    return f"{type(term).__name__}: {_part(group)}"
 
 
 def _part(part: Any) -> str:
@@ -91,12 +95,12 @@ def _part(part: Any) -> str:
 
 
 def _operand(part: Any) -> str:
-    return f"({part})" if isinstance(part, ex.And | ex.Or | ex.Not | ex.Restriction) else str(part)
+    return f"({part})" if isinstance(part, _COMPOUND) else str(part)
 
 
 def _name(iri: str) -> str:
     name = iri if iri.startswith("_:") else local_name(iri)
-    return name if re.fullmatch(r"[\w.:-]+", name) else repr(name)
+    return name if _PLAIN_NAME.fullmatch(name) else repr(name)
 
 
 def _value(value: ex.Value) -> str:

@@ -1,14 +1,14 @@
 """What one ontology file holds, and the limits on it."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, Self, TypeAlias
 
 from regr.errors import OntologyError
 from regr.graph.axioms import Axiom
-from regr.graph.expressions import OWL, RDFS, Entity, Value
+from regr.graph.expressions import OWL, RDFS, Entity, Term, Value
 
 MAX_DEPTH = 100  # levels of nesting in one expression
-MAX_TERMS = 1_000_000  # terms in one expression, counting a shared blank node each time that it is used
+MAX_UNFOLDING = 20  # how many times larger than its triples an RDF file may be with each shared blank node spelt out
 
 LABELS = (RDFS + "label", "http://www.w3.org/2004/02/skos/core#prefLabel")
 TOO_DEEP = f"it nests an expression more than {MAX_DEPTH} levels deep. Give a name to an inner part"
@@ -55,3 +55,14 @@ class Document:
     axioms: list[Axiom] = field(default_factory=list)
     entities: set[Entity] = field(default_factory=set)
     labels: list[tuple[str, str]] = field(default_factory=list)
+
+    def within_limits(self) -> Self:
+        """Return it if no expression is too deep. A parser's own guard only keeps that parser from crashing."""
+        level: list[Any] = self.axioms
+        for _ in range(MAX_DEPTH + 1):
+            parts = (part for term in level for part in term.parts)
+            inner = (item for part in parts for item in (part if isinstance(part, tuple) else [part]))
+            level = [item for item in inner if isinstance(item, Term) and not isinstance(item, Entity)]
+        if level:
+            raise ReadError(self.name, TOO_DEEP)
+        return self

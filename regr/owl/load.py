@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner
-from regr.graph.expressions import OWL, DataRole, Entity, Individual, Named, Role, local_name
+from regr.graph.expressions import OWL, DataRole, Individual, Named, Role, local_name
 from regr.graph.graph import STRUCTURE
 from regr.owl.attributes import declare_attributes
 from regr.owl.document import Document, ReadError
@@ -91,7 +91,7 @@ def _has_header(document: Document) -> bool:
 def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Graph:
     axioms = {*extra, *(axiom for document in documents for axiom in document.axioms)}
     entities = {entity for document in documents for entity in document.entities}
-    entities.update(term for axiom in axioms for term in axiom.walk() if isinstance(term, Entity))
+    entities.update(entity for axiom in axioms for entity in axiom.entities())
     entities = {entity for entity in entities if not entity.iri.startswith((OWL, "_:"))}
     labels = defaultdict(set)
     for document in documents:

@@ -111,7 +111,7 @@ class Expressions(Tokens):
 
     def _primary(self, data: bool) -> Expression:
         self._depth += 1
-        if self._depth > 2 * MAX_DEPTH:  # a bracket counts here as a level of its own
+        if self._depth > 2 * MAX_DEPTH + 1:  # a bracket counts here as a level of its own
             raise ReadError(self.name, TOO_DEEP)
         if self.accept("not"):
             found: Expression = ex.Not(self._primary(data))

@@ -22,13 +22,14 @@ _ANNOTATED_TYPES = {OWL + "Ontology", OWL + "Axiom", OWL + "Annotation", SWRL + 
 _QUIET_TYPES = {
     *(OWL + name for name in ("Ontology", "Restriction", "Axiom", "Annotation", "DataRange", "DeprecatedProperty")),
     *(OWL + name for name in ("ObjectProperty", "DatatypeProperty", "AnnotationProperty", "OntologyProperty")),
+    OWL + "NegativePropertyAssertion",
     *(RDF + "Property", RDF + "List", RDF + "Statement", RDFS + "Datatype", RDFS + "Resource"),
 }
 _QUIET_VERBS = {
     *ANNOTATIONS,
     *(RDF + name for name in ("first", "rest", "subject", "predicate", "object", "value", "langRange", "reifies")),
     *(OWL + name for name in ("imports", "versionIRI", "onProperty", "onClass", "onDataRange", "onDatatype")),
-    *(OWL + name for name in ("members", "distinctMembers", "sourceIndividual", "assertionProperty")),
+    *(OWL + name for name in ("members", "distinctMembers", "assertionProperty")),
     *(OWL + name for name in ("targetIndividual", "targetValue")),
     *(OWL + name for name in ("annotatedSource", "annotatedProperty", "annotatedTarget")),
 }
@@ -89,11 +90,6 @@ class _Reader(Terms):
             yield ax.DisjointProperties(self._alike(*self._members(node)))
         elif kind == OWL + "AllDifferent":
             yield ax.DifferentIndividuals(tuple(map(self.individual, self._members(node))))
-        elif kind == OWL + "NegativePropertyAssertion":
-            role = self.role(self.one(node, OWL + "assertionProperty"))
-            target = self.one(node, OWL + ("targetIndividual" if isinstance(role, Role) else "targetValue"))
-            subject = self.individual(self.one(node, OWL + "sourceIndividual"))
-            yield ax.PropertyAssertion(role, subject, self.target(role, target), False)
         elif kind == SWRL + "Imp":
             body, head = (self.items(self.one(node, SWRL + part)) for part in ("body", "head"))
             yield swrl.Rule(tuple(map(self._atom, body)), tuple(map(self._atom, head)))
@@ -141,6 +137,10 @@ class _Reader(Terms):
                 return ax.Range(self.role(node), self.expression(target, self.sorts.of(node) == "data"))
             case "hasKey":
                 return ax.HasKey(self.expression(node), tuple(map(self.role, self.items(target))))
+            case "sourceIndividual":
+                role = self.role(self.one(node, OWL + "assertionProperty"))
+                end = self.one(node, OWL + ("targetIndividual" if isinstance(role, Role) else "targetValue"))
+                return ax.PropertyAssertion(role, self.individual(target), self.target(role, end), False)
             case "sameAs":
                 return ax.SameIndividual((self.individual(node), self.individual(target)))
             case "differentFrom":

@@ -71,11 +71,14 @@ class Sorts:
     def _infer(self, triples: list[Triple], used: list[Node]) -> None:
         kin: dict[Node, list[Node]] = defaultdict(list)
         restricted = {node: target for node, verb, target in triples if verb == OWL + "onProperty"}
+        denying_values = {node for node, verb, _ in triples if verb == OWL + "targetValue"}
         used += restricted.values()
         for node, verb, target in triples:
             if verb == RDFS + "range" or (verb in _FILLERS and node in restricted):
                 is_data = isinstance(target, Value) or self.is_datatype(target)
                 self.properties.setdefault(restricted.get(node, node), "data" if is_data else "object")
+            if verb == OWL + "assertionProperty":
+                self.properties.setdefault(target, "data" if node in denying_values else "object")
             if verb in _ABOUT_PROPERTIES:
                 used += [node, target] if verb in _KIN or verb == OWL + "inverseOf" else [node]
             if verb in _KIN:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from regr.graph import expressions as ex
 from regr.graph.expressions import OWL, RDF, RDFS, XSD, AnyRole, DataRole, Entity, Expression, Role, Value, local_name
-from regr.owl.document import MAX_DEPTH, MAX_TERMS, TOO_DEEP, MalformedError, Node, ReadError, Triple, cardinality
+from regr.owl.document import MAX_DEPTH, MAX_UNFOLDING, TOO_DEEP, MalformedError, Node, ReadError, Triple, cardinality
 from regr.owl.rdf_sorts import Sorts
 
 _CONNECTIVES: dict[str, type[ex.And | ex.Or]] = {OWL + "intersectionOf": ex.And, OWL + "unionOf": ex.Or}
@@ -41,11 +41,11 @@ class Terms:
             self.about[node].setdefault(verb, []).append(target)
         self.sorts = Sorts(triples, declared)
         self._file = file
-        self._built: dict[Node, tuple[Expression, int, int]] = {}  # with its size and its height
         self._open: list[Node] = []
-        self._size = self._deepest = 0
+        self._allowance = 20_000 + MAX_UNFOLDING * len(triples)
 
     def one(self, node: Node, verb: str) -> Node:
+        self._spend()
         found = set(self.about[node].get(verb, ()))
         if len(found) != 1:
             raise MalformedError(f"it has {len(found) or 'no'} {local_name(verb)} where it needs one")
@@ -94,22 +94,24 @@ class Terms:
     def expression(self, node: Node, data: bool = False) -> Expression:
         """Return the class expression, or with `data` the data range, that a node stands for."""
         if not is_blank(node):
-            self._size += 1
             iri = self.iri(node)
             if data:
                 return ex.Datatype(iri)
             if self.sorts.is_datatype(iri):
                 raise MalformedError(f"it has the datatype {local_name(iri)} where it needs a class")
             return ex.Named(ALIASES.get(iri, iri))
-        if not self._open:
-            self._size = self._deepest = 0
-        expression, size, height = self._built.get(node) or self._build(node, data)
-        self._size += size
-        self._deepest = max(self._deepest, len(self._open) + height)
-        if self._deepest > MAX_DEPTH:
+        if node in self._open:
+            raise MalformedError("its expression contains itself")
+        if len(self._open) >= MAX_DEPTH:
             raise ReadError(self._file, TOO_DEEP)
-        if self._size > MAX_TERMS:
-            raise ReadError(self._file, f"an expression in it unfolds to over {MAX_TERMS:,} terms. Name its parts")
+        self._open.append(node)
+        try:
+            found = self.definitions(node, data)
+        finally:
+            self._open.pop()
+        if not found:
+            raise MalformedError("a blank node in it is no complete expression")
+        expression = found[0] if len(found) == 1 else ex.And(tuple(found))
         if ex.is_data(expression) != data and expression not in (ex.THING, ex.NOTHING):
             raise MalformedError("it mixes classes and datatypes")
         return expression
@@ -123,25 +125,15 @@ class Terms:
             for target in dict.fromkeys(targets)
         ]
 
-    def _build(self, node: Node, data: bool) -> tuple[Expression, int, int]:
-        if node in self._open:
-            raise MalformedError("its expression contains itself")
-        if len(self._open) >= MAX_DEPTH:
-            raise ReadError(self._file, TOO_DEEP)
-        size, deepest, self._deepest = self._size, self._deepest, 0
-        self._open.append(node)
-        try:
-            found = self.definitions(node, data)
-        finally:
-            self._open.pop()
-        if not found:
-            raise MalformedError("a blank node in it is no complete expression")
-        expression = found[0] if len(found) == 1 else ex.And(tuple(found))
-        self._built[node] = expression, self._size - size + 1, max(self._deepest - len(self._open), 1)
-        self._size, self._deepest = size, deepest
-        return self._built[node]
+    def _spend(self) -> None:
+        """A blank node is read each time that it is used, so a few that share each other could take for ever."""
+        self._allowance -= 1
+        if self._allowance < 0:
+            cause = f"its shared blank nodes unfold to over {MAX_UNFOLDING} times the file. Give those parts names"
+            raise ReadError(self._file, cause)
 
     def _construct(self, node: Node, verb: str, target: Node, data: bool) -> Expression:
+        self._spend()
         if verb in _RESTRICTIONS:
             return self._restriction(node, verb, target)
         if verb in _CONNECTIVES:

@@ -50,7 +50,7 @@ def save_ontology(graph: Graph, path: str | PathLike[str]) -> None:
     unsaid = [str(axiom) for axiom in stated if isinstance(axiom, ax.Unreadable)]
     unsaid += [*map(str, graph.requirements), *(f"{relation.name} is closed" for relation in graph.closed)]
     concepts = [*graph.concepts, *graph.relations, *graph.structure]
-    used = {term for axiom in axioms for term in axiom.walk() if isinstance(term, ex.DataRole | ex.Datatype)}
+    used = {term for axiom in axioms for term in axiom.entities() if isinstance(term, ex.DataRole | ex.Datatype)}
     entities = [*map(entity_of, concepts), *sorted((e for e in used if not is_standard_datatype(e.iri)), key=repr)]
     labels = [(concept.iri, Value(label)) for concept in concepts for label in _labels(concept, graph)]
     comments = [Value(f"Not expressible in OWL: {text}") for text in unsaid]

@@ -36,10 +36,10 @@ def read_file(path: Path) -> Document:
         data = path.read_bytes()
     except OSError as error:
         raise ReadError(str(path), (error.strerror or str(error)).lower()) from error
-    return read_bytes(data, str(path), path.resolve().as_uri())
+    return _read_bytes(data, str(path), path.resolve().as_uri()).within_limits()
 
 
-def read_bytes(data: bytes, name: str, base: str) -> Document:
+def _read_bytes(data: bytes, name: str, base: str) -> Document:
     if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ")):
         raise ReadError(name, "it is compressed. Unpack it first")
     syntax = _syntax(data, name)

@@ -1,14 +1,19 @@
 """RDF syntaxes to triples."""
 
+import re
+from itertools import accumulate
 from typing import Any
 
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, parse
 
 from regr.graph.expressions import OWL, RDF, Value, escape_iri
-from regr.owl.document import IMPORTS, Document, Node, ReadError
+from regr.owl.document import IMPORTS, MAX_DEPTH, TOO_DEEP, Document, Node, ReadError
 
 TYPE = RDF + "type"
 _FORMATS = {"Turtle": RdfFormat.TRIG, "JSON-LD": RdfFormat.JSON_LD, "RDF/XML": RdfFormat.RDF_XML}
+_BRACKETS = {"JSON-LD": (("{", "["), ("}", "]")), "Turtle": (("<<",), (">>",))}
+_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
+_MAX_NESTING = 4 * MAX_DEPTH + 10  # a level of an expression can take four brackets of JSON
 
 
 class _Nodes(dict[Any, Node]):
@@ -27,8 +32,19 @@ class _Nodes(dict[Any, Node]):
         return made
 
 
+def _nesting(text: str, syntax: str) -> int:
+    """Return how deep the brackets go that the parser follows by recursion, which would crash it."""
+    opening, closing = _BRACKETS[syntax]
+    if not any(mark in text for mark in opening):
+        return 0
+    marks = re.findall("|".join(map(re.escape, opening + closing)), _STRING.sub("", text))
+    return max(accumulate(1 if mark in opening else -1 for mark in marks), default=0)
+
+
 def parse_rdf(text: str, syntax: str, name: str, base: str) -> Document:
     """Parse RDF. Turtle's parser also reads N-Triples and TriG."""
+    if syntax in _BRACKETS and _nesting(text, syntax) > _MAX_NESTING:
+        raise ReadError(name, TOO_DEEP)
     nodes: Any = _Nodes()
     try:
         # Lenient, because published files have IRIs and rdf:IDs that the grammar forbids and that Protégé accepts.

@@ -42,7 +42,7 @@ def _judge(axiom: Axiom, reasoning: Reasoning, demanded: set[str]) -> tuple[Stat
             return "not enforced", reason
         case swrl.Rule(_, head) if any(map(is_about_data, head)):
             return "partly enforced", "the data values that it concludes are not predicted"
-    terms = list(axiom.walk())
+    terms = axiom.entities()
     if data := [term for term in terms if isinstance(term, ex.DataRole | ex.Datatype)]:
         if isinstance(axiom, (*_ON_CLASSES, ax.DatatypeDefinition)) or any(term.iri in demanded for term in data):
             return "partly enforced", f"{_UNSEEN}, so only what this entails about classes is enforced"
@@ -55,8 +55,7 @@ def _judge(axiom: Axiom, reasoning: Reasoning, demanded: set[str]) -> tuple[Stat
     return "enforced", ""
 
 
-def _starts_from_individual(axiom: Axiom, terms: list[ex.Term]) -> bool:
+def _starts_from_individual(axiom: Axiom, terms: list[ex.Entity]) -> bool:
     """Whether an axiom may say something of an individual, and not only that something is one."""
-    given = axiom.child.walk() if isinstance(axiom, ax.SubClassOf) and not isinstance(axiom.child, ex.Named) else ()
-    is_one_way = isinstance(axiom, ax.SubClassOf | ax.Domain | ax.Range) and not any(given)
+    is_one_way = isinstance(axiom, ax.SubClassOf | ax.Domain | ax.Range) and isinstance(axiom.parts[0], ex.Entity)
     return not is_one_way and any(isinstance(term, ex.Individual) for term in terms)

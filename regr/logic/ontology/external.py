@@ -19,7 +19,7 @@ from regr.errors import OntologyError
 from regr.graph import axioms as ax
 from regr.graph import swrl
 from regr.graph.axioms import Axiom, Header
-from regr.graph.expressions import NOTHING, OWL, Entity, Named, Role, escape_iri
+from regr.graph.expressions import NOTHING, OWL, Named, Role, escape_iri
 from regr.graph.functional import declare, ontology_text, write
 
 MAX_CLASSES = 25_000  # rustdl's memory grows with the square of this, and nears 1 GB here
@@ -42,7 +42,7 @@ class Job:
     def __init__(self, header: Header, axioms: Sequence[Axiom], folder: Path) -> None:
         self.process: subprocess.Popen[str] | None = None
         self._header, self._deadline = header, monotonic() + header.time_limit + _GRACE
-        entities = {term for axiom in axioms for term in axiom.walk() if isinstance(term, Entity)}
+        entities = {entity for axiom in axioms for entity in axiom.entities()}
         self._classes = {escape_iri(entity.iri): entity.iri for entity in entities if isinstance(entity, Named)}
         self._classes[NOTHING.iri] = NOTHING.iri
         if header.reasoner == "rustdl" and len(self._classes) > MAX_CLASSES:
@@ -83,7 +83,11 @@ class Job:
             found = Findings(list(_hermit_links(output)))
         else:
             links, empty, inconsistent, complete = json.loads(output)
-            found = Findings([*links, *((iri, NOTHING.iri) for iri in empty)], inconsistent, "" if complete else late)
+            found = Findings(
+                [*links, *((iri, NOTHING.iri) for iri in empty)],
+                inconsistent,
+                "" if complete else "rustdl ran out of time on a part of it",
+            )
         known = self._classes
         found.links = [
             (known[child], known[parent]) for child, parent in found.links if {child, parent} <= known.keys()

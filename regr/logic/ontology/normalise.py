@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from regr.graph import expressions as ex
-from regr.graph.axioms import Axiom
+from regr.graph.axioms import Axiom, SubClassOf
 from regr.graph.expressions import NOTHING, THING, And, Expression, Not, Or, Some
 from regr.logic.ontology.inclusions import disjoint_members, inclusions, negate, simplify
 from regr.logic.ontology.normal import (
@@ -36,8 +36,12 @@ class Normaliser:
 
     def add(self, axiom: Axiom) -> None:
         self._source, self._demanded = axiom, []
-        for child, parent in inclusions(axiom):
-            self._include([simplify(child)], [simplify(parent)])
+        match axiom:
+            case SubClassOf(ex.Named() as child, ex.Named() as parent) if child != NOTHING and parent != THING:
+                self._imply((self.form.atom(child),), [] if parent == NOTHING else [parent])  # most of any ontology
+                return
+        for given, wanted in inclusions(axiom):
+            self._include([simplify(given)], [simplify(wanted)])
         members = [member for member in map(simplify, disjoint_members(axiom)) if member != NOTHING]
         if THING in members or len(set(members)) < len(members):
             for pair in combinations(members, 2):

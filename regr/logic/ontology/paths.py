@@ -19,6 +19,19 @@ def follow_paths(form: NormalForm) -> bool:
     return paths.complete
 
 
+def follow_loops(form: NormalForm) -> None:
+    """Add that what leads to itself is its own filler."""
+    for atom, role, required, _ in form.loops:
+        if required:
+            along = form.roles.above(role) | form.roles.above(role ^ 1)
+            facts = [(atom, other.atom) for other in form.loops if other.role in along]
+            facts += [(universal.guard, universal.target) for universal in form.universals if universal.role in along]
+            form.implications += [
+                form.entailed({atom, given}, [wanted]) for given, wanted in facts if wanted not in (atom, given)
+            ]
+            form.implications += [form.entailed([atom], [])] if form.roles.is_empty(role, loop=True) else []
+
+
 class _Paths:
     def __init__(self, form: NormalForm) -> None:
         self.complete = True

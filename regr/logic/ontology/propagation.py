@@ -10,6 +10,7 @@ T = TypeVar("T")
 Head: TypeAlias = tuple[int, ...]
 
 _SMALL_GROUP = 16  # up to this size, an exclusion is stored as each member's rivals
+_OVERHEAD = 10  # what one call costs, in derived atoms
 _BRANCHES = 400  # the most that one search by cases opens
 
 
@@ -30,7 +31,7 @@ class Propagator:
 
     def __init__(self, form: NormalForm) -> None:
         self.steps = self.gave_up = 0
-        self.is_horn, self.can_fail = True, bool(form.exclusions)
+        self._can_fail = bool(form.exclusions)
         self._parents: dict[int, set[int]] = defaultdict(set)
         self._rivals: dict[int, set[int]] = defaultdict(set)
         self._groups: dict[int, list[set[int]]] = defaultdict(list)
@@ -47,8 +48,7 @@ class Propagator:
                     self._groups[member].append(group)
 
     def add(self, body: tuple[int, ...], head: Head) -> None:
-        self.is_horn &= len(head) <= 1
-        self.can_fail |= not head
+        self._can_fail |= not head
         if len(body) == len(head) == 1:
             self._parents[body[0]].add(head[0])
         elif len(set(body)) == len(body) == 2 and not head:
@@ -93,7 +93,7 @@ class Propagator:
                                 true.add(head[0])
                                 queue.append(head[0])
         finally:
-            self.steps += len(queue) + 1
+            self.steps += len(queue) + _OVERHEAD
         return State(true, tuple(choices))
 
     def outcomes(self, state: State, effects: Callable[[set[int]], frozenset[T]]) -> list[frozenset[T]]:
@@ -121,8 +121,26 @@ class Propagator:
             culprit = culprit if any(cases) else head
         return least
 
+    def certain(self, *atoms: int) -> set[int]:
+        """Return the atoms that hold with these in every case, or none if there is no case."""
+        state = self.closure(*atoms)
+        if state is None or not state.choices:
+            return state.atoms if state else set()
+        met: set[int] = set()
+
+        def note(true: set[int]) -> frozenset[int]:
+            met.update(true)
+            return frozenset()
+
+        if not self.outcomes(state, note):
+            return set()
+        return state.atoms | {atom for atom in met - state.atoms if self._is_forced(state, atom)}
+
+    def _is_forced(self, state: State, atom: int) -> bool:
+        return frozenset() not in self.outcomes(state, frozenset([atom]).intersection)
+
     def is_possible(self, *atoms: int) -> bool:
-        if not self.can_fail:
+        if not self._can_fail:
             return True
         state = self.closure(*atoms)
         return state is not None and bool(self.outcomes(state, lambda _: frozenset()))

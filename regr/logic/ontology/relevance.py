@@ -22,7 +22,7 @@ def module(axioms: Sequence[Axiom], about: Iterable[str]) -> list[Axiom]:
     symbols = []
     possible = {*about, ex.THING.iri, *ex.TOP_ROLES}
     for place, axiom in enumerate(axioms):
-        entities = [term for term in axiom.walk() if isinstance(term, ex.Entity)]
+        entities = axiom.entities()
         symbols.append({INDIVIDUALS if isinstance(entity, ex.Individual) else entity.iri for entity in entities})
         if any(isinstance(entity, ex.Individual) and entity.iri in possible for entity in entities):
             possible.add(INDIVIDUALS)

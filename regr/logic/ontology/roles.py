@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 from regr.graph import axioms as ax
 from regr.graph.axioms import Axiom
@@ -49,6 +50,7 @@ class Roles:
         self._names: list[tuple[str, bool]] = []
         self._parents: dict[int, list[int]] = defaultdict(list)
         self._above: dict[int, frozenset[int]] = {}
+        self._turning: dict[int, bool] = {}
         self._disjoint: list[list[int]] = []
         for axiom in axioms:
             for pair in role_inclusions(axiom):
@@ -85,6 +87,18 @@ class Roles:
                 seen.update(fresh)
             self._above[role] = frozenset(seen)
         return self._above[role]
+
+    def turns_back(self, role: int) -> bool:
+        """Whether a chain may go out along the property and straight back, and so link two things by way of a third."""
+        if role not in self._turning:
+            ended, known = set(self.above(role)), 0  # the properties that a path with this last step may imply
+            while known < len(ended):
+                known = len(ended)
+                for parent, chains in self.chains.items():
+                    ended |= self.above(parent) if any(chain[-1] in ended for chain in chains) else set()
+            steps = (pair for chains in self.chains.values() for chain in chains for pair in pairwise(chain))
+            self._turning[role] = any(out in ended and back ^ 1 in ended for out, back in steps)
+        return self._turning[role]
 
     def is_empty(self, role: int, *, loop: bool = False) -> bool:
         """Whether the property can link no two individuals, or with `loop`, none to itself."""

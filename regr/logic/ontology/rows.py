@@ -169,5 +169,5 @@ def _about_roles(axiom: Axiom) -> Iterator[Constraint]:
             yield at_most_one(edges, axiom)
         case edges:
             yield from (Clause((~one, ~two), axiom) for place, one in enumerate(edges) for two in edges[:place])
-    if any(isinstance(term, Role) and term.iri in BOTTOM_ROLES for term in axiom.walk()):
+    if any(entity.iri == BOTTOM_ROLES[0] for entity in axiom.entities()):
         yield Clause((~edge(Role(BOTTOM_ROLES[0])),), axiom)

@@ -34,9 +34,9 @@ class IncompleteReasoningWarning(UserWarning):
     """The reasoner did not finish. All that is enforced is entailed, but something entailed may not be enforced."""
 
 
-def reason(axioms: Sequence[Axiom], header: Header, *, by_cases: bool = False) -> Reasoning:
+def reason(axioms: Sequence[Axiom], header: Header) -> Reasoning:
     """Return what the axioms entail, with a warning if a reasoner was wanted and fell short."""
-    reasoning = Reasoning(axioms, header, by_cases=by_cases)
+    reasoning = Reasoning(axioms, header)
     if reasoning.shortfall and header.reasoner:
         advice = "Score fewer concepts, or give load_ontology a greater time_limit or another reasoner."
         message = f"Some entailed superclasses may be missing: {reasoning.shortfall}. {advice}"
@@ -57,7 +57,6 @@ class Taxonomy:
     Attributes:
         concepts, axioms: the classes that it was made for, and the axioms that bear on them.
         is_consistent: False if the ontology was proved to contradict itself. No class is then satisfiable.
-        shortfall: why an entailment may be missing. It is empty if the reasoning finished.
     """
 
     def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
@@ -66,8 +65,15 @@ class Taxonomy:
         self._by_iri = {concept.iri: concept for concept in graph.concepts}
         self._asked = {concept.iri for concept in self.concepts}
         self.axioms = graph.axioms if concepts is None else module(graph.axioms, self._asked)
-        self.reasoning = reason(self.axioms, graph.ontology, by_cases=True)
-        self.is_consistent, self.shortfall = self.reasoning.is_consistent, self.reasoning.shortfall
+        self.reasoning = reason(self.axioms, graph.ontology)
+        self.is_consistent = self.reasoning.is_consistent
+        self._gave_up = self.reasoning.propagator.gave_up
+
+    @property
+    def shortfall(self) -> str:
+        """Why an entailment may be missing from the answers so far, or nothing if no limit was met."""
+        is_cut_short = self.reasoning.propagator.gave_up > self._gave_up and not self.reasoning.was_classified
+        return self.reasoning.shortfall or ("there were too many cases to try" if is_cut_short else "")
 
     @property
     def unsatisfiable(self) -> list[Concept]:
@@ -76,8 +82,7 @@ class Taxonomy:
 
     def superclasses(self, concept: Concept | str) -> list[Concept]:
         """Return every other class that the concept is a kind of. An unsatisfiable one is given none."""
-        iri = self._iri(concept)
-        found = self.reasoning.superclasses(iri) if self.reasoning.is_satisfiable(iri) else set()
+        found = self.reasoning.superclasses(self._iri(concept))
         return [self._by_iri[parent] for parent in sorted(found) if parent in self._by_iri]
 
     def are_disjoint(self, *concepts: Concept | str) -> bool:
@@ -109,7 +114,7 @@ class Taxonomy:
 
 def _culprits(axioms: Sequence[Axiom], header: Header, classes: list[str], deadline: float) -> list[Axiom]:
     def refutes(chosen: Header) -> Callable[[list[Axiom]], bool]:
-        return lambda some: not Reasoning(some, chosen, by_cases=True).is_satisfiable(*classes)
+        return lambda some: not Reasoning(some, chosen).is_satisfiable(*classes)
 
     about = classes or [INDIVIDUALS]
     kept: list[Axiom] = [axiom for axiom in module(axioms, about) if not isinstance(axiom, Declaration)]

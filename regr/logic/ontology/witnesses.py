@@ -7,20 +7,28 @@ implication among the holder's own atoms, so that the decoder needs no individua
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
+from enum import IntEnum
 from itertools import product
 from math import prod
 from typing import NamedTuple, TypeAlias
 
+from regr.graph.expressions import OneOf
 from regr.logic.ontology.normal import DATA_TOP, TOP, Demand, NormalForm, Universal
 from regr.logic.ontology.propagation import Propagator, State
 
-# Budgets for trying combinations of `only`, in derived atoms. A demand alone is always tried.
+# Budgets in derived atoms: the most for one demand, and for each effort a pool that grows with the demands.
 _STEPS_PER_DEMAND = 30_000
-_STEPS_IN_ALL = 600_000
+_STEPS_IN_ALL, _STEPS_EACH = 500_000, 50
 _LEMMAS_PER_CASE = 64
 
 Option: TypeAlias = tuple[int, list[int]]  # an atom of the holder, and what it makes the witness
 Effect: TypeAlias = tuple[int, tuple[int, ...]]  # if the holder is this atom, it is one of those
+
+
+class _Effort(IntEnum):
+    ALONE = 0  # the witness with no option of the holder; this has no budget
+    COMBINED = 1  # with sets of options
+    BY_CASES = 2  # and with each way to settle the witness's disjunctions
 
 
 class _Case(NamedTuple):
@@ -57,23 +65,39 @@ class WitnessSearch:
         self._universals: dict[int, list[Universal]] = defaultdict(list)
         for universal in form.universals:
             self._universals[universal.role].append(universal)
-        self._budget = _STEPS_IN_ALL
+        self._effort = _Effort.ALONE
+        self._budgets = dict.fromkeys(_Effort, _STEPS_IN_ALL + _STEPS_EACH * len(form.demands))
+        self._with_cases: set[int] = set()  # the demands whose witness has disjunctions that were not searched
+        single = {limit.role for limit in form.limits if limit.count == 1 and not limit.unless}
+        roles = {demand.role for demand in form.demands.values()}
+        self._merging = {role for role in roles if not single.isdisjoint(form.roles.above(role))}
 
     def run(self, demands: Iterable[int]) -> None:
-        """Search these demands, and again each demand that the findings bear on."""
-        demands = list(demands)
-        self._settle(demands, combine=False)
-        options = {atom: len(self._view(self._form.demands[atom]).options) for atom in self._form.demands}
-        self._settle(sorted(filter(options.get, demands), key=options.__getitem__), combine=True)
+        """Search these demands, and again each demand that the findings bear on. The cheap findings come first."""
+        demands = sorted(demands, key=self._priority)
+        self._settle(demands, _Effort.ALONE)
+        self._settle([atom for atom in demands if self._view(self._form.demands[atom]).options], _Effort.COMBINED)
+        self._settle(sorted(self._with_cases, key=self._priority), _Effort.BY_CASES)
 
-    def _settle(self, demands: list[int], combine: bool) -> None:
-        queue, queued = deque(demands), set(demands)
+    def _priority(self, atom: int) -> tuple[bool, int, int]:
+        """What is only ever said of named individuals matters least, since few rows are those."""
+        terms, supports = self._form.terms, self._form.supports[atom]
+        is_assertion = all(body and isinstance(terms[body[0]], OneOf) for body in supports)
+        return is_assertion, len(self._view(self._form.demands[atom]).options), atom
+
+    def _settle(self, demands: list[int], effort: _Effort) -> None:
+        propagator, queue, queued = self._propagator, deque(demands), set(demands)
         while queue:
             atom = queue.popleft()
             queued.discard(atom)
-            known, gave_up = len(self._form.implications), self._propagator.gave_up
-            self._search(self._form.demands[atom], combine)
-            if self._propagator.gave_up > gave_up:
+            known, gave_up, start = len(self._form.implications), propagator.gave_up, propagator.steps
+            self._effort = effort if self._budgets[effort] > 0 else _Effort.ALONE
+            if self._effort is _Effort.BY_CASES:
+                self._with_cases.discard(atom)
+            is_whole = self._search(self._form.demands[atom], start + min(_STEPS_PER_DEMAND, self._budgets[effort]))
+            self._budgets[effort] -= propagator.steps - start
+            is_last = effort is _Effort.BY_CASES
+            if (effort and not is_whole) or propagator.gave_up > gave_up or (is_last and atom in self._with_cases):
                 self.unfinished.add(atom)
             for inner in self._form.demands.keys() & self.reach[atom]:
                 self._readers[inner][atom] = None
@@ -82,19 +106,16 @@ class WitnessSearch:
                 queued.update(fresh)
                 queue += fresh
 
-    def _search(self, demand: Demand, combine: bool) -> None:
+    def _search(self, demand: Demand, last_step: int) -> bool:
+        """Return whether every set of options that matters was tried."""
         propagator, view = self._propagator, self._view(demand)
         self.reach.setdefault(demand.atom, set())
         holder = propagator.closure(TOP, demand.atom)
-        if holder is None:
-            return
         witness = None if self._form.roles.is_empty(demand.role) else propagator.closure(demand.filler, *view.always)
-        case = self._learn(demand, (demand.atom,), holder, witness)
-        if case and combine and view.options:
-            start = propagator.steps
-            if not self._combine(demand, case, start + min(_STEPS_PER_DEMAND, self._budget)):
-                self.unfinished.add(demand.atom)
-            self._budget -= propagator.steps - start
+        case = holder and self._learn(demand, (demand.atom,), holder, witness)
+        if not (case and view.options):
+            return True
+        return self._effort is not _Effort.ALONE and self._combine(demand, case, last_step)
 
     def _combine(self, demand: Demand, root: _Case, last_step: int) -> bool:
         """Try sets of options, smallest first, and return whether all that matter were tried."""
@@ -116,8 +137,17 @@ class WitnessSearch:
                     if wider := self._learn(demand, (*case.body, guard), holder, witness):
                         grown.append((wider, (guard, targets)))
             left = [option for _, option in grown]
+            if demand.role in self._merging and not self._may_interact(demand, case, grown):
+                continue
             queue += [(wider, left[place:]) for place, (wider, _) in enumerate(grown[:-1], 1)]
         return True
+
+    def _may_interact(self, demand: Demand, case: _Case, grown: list[tuple[_Case, Option]]) -> bool:
+        """Under a limit every other demand is an option, so only pairs are tried, and only if together they do more."""
+        if len(case.body) > 1 or len(grown) < 2:
+            return False
+        holder = State(set().union(*(wider.holder.atoms for wider, _ in grown)))
+        return not self._is_harmless(demand, case._replace(holder=holder), [option for _, option in grown])
 
     def _may_add(self, case: _Case, guard: int, targets: list[int]) -> bool:
         """An option is idle if it says nothing new, or if nothing that makes the demand can have it."""
@@ -159,7 +189,13 @@ class WitnessSearch:
             caused = (effect for atom in effects.keys() & atoms for effect in effects[atom])
             return frozenset(effect for effect in caused if holder.atoms.isdisjoint(effect[1]))
 
-        return self._propagator.outcomes(witness, news) if witness else []
+        if witness is None:
+            return []
+        if self._effort is _Effort.BY_CASES:
+            return self._propagator.outcomes(witness, news)
+        if any(witness.atoms.isdisjoint(head) for head in witness.choices):
+            self._with_cases.add(demand.atom)
+        return [news(witness.atoms)]
 
     def _add(self, body: tuple[int, ...], head: tuple[int, ...]) -> None:
         if len(head) != 1:  # the closure of the holder already screens out a single head that is known

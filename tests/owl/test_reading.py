@@ -1,0 +1,213 @@
+"""Each syntax gives the same graph, however the file was saved."""
+
+from pathlib import Path
+
+import pytest
+
+from regr import load_ontology, save_ontology
+from regr.graph import axioms as ax
+
+DATA = Path(__file__).with_name("data")
+EMR = Path(__file__).parents[2] / "ontologies" / "emr.owl"
+PREFIXES = """
+@prefix : <http://example.org/o#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
+"""
+
+
+@pytest.fixture(scope="module")
+def zoo():
+    return load_ontology(DATA / "zoo.ofn")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "given.owl").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_ontology(tmp_path / "given.owl")
+
+    return read
+
+
+def said(graph):
+    return {str(axiom) for axiom in graph.axioms if not isinstance(axiom, ax.Declaration)}
+
+
+def test_our_ontology_has_the_papers_concepts():
+    graph = load_ontology(EMR)
+    assert [parent.name for parent in graph["people"].ancestors] == ["entity", "phrase"]
+    assert graph["work_for"].arguments == {"domain": graph["people"], "range": graph["organization"]}
+    assert "DisjointProperties: kill, live_in, located_in, orgbase_on, work_for" in said(graph)
+
+
+def test_the_authors_ontology_loads_with_its_imports(shared_data):
+    graph = load_ontology(shared_data / "ontologies" / "emr" / "EMR.owl")
+    assert graph["phrase"] in graph["people"].ancestors
+    assert "sentence" in graph
+
+
+def test_axioms_print_in_manchester_syntax(zoo):
+    assert said(zoo) >= {
+        "Lion SubClassOf eats only (Animal or (not Plant))",
+        "Animal SubClassOf parent exactly 2 Animal",
+        "Animal SubClassOf livesIn max 1",
+        "inverse parent some Lion SubClassOf Lion",
+        "parent o parent SubPropertyOf grandparent",
+        "young EquivalentTo integer[>= 0, < 2]",
+        "leo not livesIn jungle",
+        "Rule: feeds(?x, ?y), Lion(?y), differentFrom(?x, ?y) -> Keeper(?x)",
+    }
+    assert len(said(zoo)) == 45
+
+
+def test_manchester_syntax_gives_the_same_graph(zoo):
+    assert load_ontology(DATA / "zoo.omn") == zoo
+
+
+def test_owl_xml_from_another_library_gives_the_same_graph(zoo, read):
+    horned = pytest.importorskip("pyhornedowl")
+    assert read(horned.open_ontology_from_file(str(DATA / "zoo.ofn"), "ofn").save_to_string("owx")) == zoo
+
+
+def test_owl_xml_resolves_iris_against_its_base_and_expands_entities(read):
+    graph = read("""<!DOCTYPE Ontology [<!ENTITY far 'http://far.example/#'>]>
+    <Ontology xmlns="http://www.w3.org/2002/07/owl#" xml:base="http://example.org/o/">
+      <Prefix name="" IRI="http://other.example/"/>
+      <SubClassOf><Class IRI="A"/><Class abbreviatedIRI=":B"/></SubClassOf>
+      <SubClassOf><Class IRI="#C"/><Class IRI="&far;D"/></SubClassOf>
+    </Ontology>""")
+    wanted = ["http://example.org/o/#C", "http://example.org/o/A", "http://far.example/#D", "http://other.example/B"]
+    assert [concept.iri for concept in graph.concepts] == wanted
+
+
+@pytest.mark.parametrize("suffix", [".owl", ".ttl", ".nt", ".jsonld", ".ofn", ".omn"])
+@pytest.mark.parametrize("variant", [b"\xef\xbb\xbf%s", b"\n\n%s\n\n", "CRLF"])
+def test_any_extension_byte_order_mark_or_line_ending_reads_like_the_clean_file(zoo, read, tmp_path, suffix, variant):
+    clean = DATA / "zoo.omn" if suffix == ".omn" else tmp_path / f"clean{suffix}"
+    if suffix != ".omn":
+        save_ontology(zoo, clean)
+    data = clean.read_bytes()
+    assert read(data.replace(b"\n", b"\r\n") if variant == "CRLF" else variant % data) == zoo
+
+
+@pytest.mark.parametrize("encoding", ["ISO-8859-1", "UTF-16"])
+def test_xml_is_read_in_the_encoding_that_it_declares(zoo, read, tmp_path, encoding):
+    save_ontology(zoo, tmp_path / "clean.owl")
+    graph = read((tmp_path / "clean.owl").read_text("utf-8").replace("UTF-8", encoding).encode(encoding))
+    assert graph == zoo
+    assert graph["Löwe"].name == "Lion"
+
+
+def test_an_rdflib_graph_is_read(zoo, tmp_path):
+    rdflib = pytest.importorskip("rdflib")
+    save_ontology(zoo, tmp_path / "zoo.ttl")
+    assert load_ontology(rdflib.Graph().parse(tmp_path / "zoo.ttl")) == zoo
+
+
+def test_an_owlready2_ontology_is_read_with_its_imports():
+    owlready2 = pytest.importorskip("owlready2")
+    world = owlready2.World()
+    upper, lower = world.get_ontology("http://example.org/upper#"), world.get_ontology("http://example.org/lower#")
+    lower.imported_ontologies.append(upper)
+    animal = type("Animal", (type("Being", (owlready2.Thing,), {"namespace": upper}),), {"namespace": upper})
+    type("Dog", (animal,), {"namespace": lower})
+    assert [parent.name for parent in load_ontology(lower)["Dog"].ancestors] == ["Animal", "Being"]
+
+
+def test_rdfs_and_owl_1_spellings_count(read):
+    graph = read(
+        PREFIXES
+        + """
+        :A a rdfs:Class . :name a rdf:Property ; rdfs:domain :A ; rdfs:range rdfs:Literal .
+        :knows a rdf:Property ; rdfs:range :A . :nickname rdfs:subPropertyOf :name .
+        :B owl:intersectionOf (:A [ owl:onProperty :knows ; owl:minCardinality "1" ]) .
+        :C owl:complementOf :A . [] a owl:AllDifferent ; owl:distinctMembers (:i :j) .
+        """
+    )
+    assert [relation.name for relation in graph.relations] == ["knows"]
+    assert said(graph) >= {"B EquivalentTo A and (knows min 1)", "C EquivalentTo not A", "i DifferentFrom j"}
+    assert set(graph["A"].properties) == {"name", "nickname"}
+
+
+def test_an_rdf_id_may_start_with_a_digit(read):
+    graph = read(EMR.read_text().replace('rdf:about="#sentence"', 'rdf:ID="1.0"'))
+    assert graph["1.0"].iri == "http://example.org/regr/emr#1.0"
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        (":A rdfs:subClassOf [ a owl:Restriction ; owl:someValuesFrom :B ] .", "no onProperty"),
+        (":A rdfs:subClassOf _:x . _:x owl:complementOf _:x .", "contains itself"),
+        (":A owl:unionOf _:x . _:x rdf:first :B ; rdf:rest _:x .", "circle"),
+        (":A rdfs:subClassOf [ owl:onProperty :r ; owl:cardinality -1 ] .", "no whole number"),
+        (":A rdfs:subclassOf :B .", "subclassOf has no meaning"),
+        (":p a owl:DatatypeProperty , owl:InverseFunctionalProperty .", "is a data property"),
+    ],
+)
+def test_triples_that_form_no_axiom_are_kept_with_the_reason(read, statement, reason):
+    graph = read(f"{PREFIXES} :C rdfs:subClassOf :D . {statement}")
+    [unread] = [axiom for axiom in graph.axioms if isinstance(axiom, ax.Unreadable)]
+    assert reason in unread.reason
+    assert "C SubClassOf D" in said(graph)
+
+
+def test_a_data_property_belongs_to_its_domain_and_is_inherited(zoo):
+    assert zoo["Lion"]["age"].resolve().concept is zoo["Animal"]
+    assert set(zoo["Keeper"].properties) == {"badge", "paid"}
+
+
+def test_obo_keeps_its_chains_and_qualifiers(read):
+    graph = read(
+        """format-version: 1.4
+        ontology: x
+
+        [Term]
+        id: X:1
+        name: left\\, upper arm ! a comment
+        is_a: X:2 {source="somewhere"} ! limb
+        relationship: part_of X:3 {cardinality="1"}
+        relationship: touches X:3 {all_only="true"}
+        relationship: seen_in X:3
+        intersection_of: X:2
+        intersection_of: part_of X:3
+        is_a: X:4 {gci_relation="part_of", gci_filler="X:5"}
+
+        [Typedef]
+        id: part_of
+        xref: BFO:0000050
+        is_transitive: true
+        is_symmetric: false
+
+        [Typedef]
+        id: touches
+        transitive_over: part_of
+        disjoint_over: part_of
+
+        [Typedef]
+        id: seen_in
+        is_metadata_tag: true
+        """
+    )
+    assert graph["left, upper arm"] is graph["X:1"] is graph["http://purl.obolibrary.org/obo/X_1"]
+    assert graph["part_of"].name == "BFO_0000050"
+    assert said(graph) == {
+        "X_1 SubClassOf X_2",
+        "X_1 SubClassOf BFO_0000050 exactly 1 X_3",
+        "X_1 SubClassOf touches only X_3",
+        "X_1 EquivalentTo X_2 and (BFO_0000050 some X_3)",
+        "X_1 and (BFO_0000050 some X_5) SubClassOf X_4",
+        "Transitive: BFO_0000050",
+        "touches o BFO_0000050 SubPropertyOf touches",
+        "touches disjoint_over: part_of",
+    }
+
+
+@pytest.mark.filterwarnings("ignore::regr.owl.MissingImportWarning")
+@pytest.mark.parametrize(("name", "syntax"), [("oeo-social.omn", "omn"), ("family-primer.owx", "owx")])
+def test_public_files_read_as_another_library_reads_them(shared_data, read, name, syntax):
+    horned, file = pytest.importorskip("pyhornedowl"), shared_data / "ontologies" / name
+    assert said(read(horned.open_ontology_from_file(str(file), syntax).save_to_string("ofn"))) == said(
+        load_ontology(file)
+    )
