@@ -10,7 +10,8 @@ from regr.graph import axioms as ax
 from regr.graph.expressions import Role, local_name
 from regr.logic.ontology import Taxonomy
 from regr.logic.ontology.coverage import Status, coverage
-from regr.logic.ontology.taxonomy import named_individuals, why_inconsistent
+from regr.logic.ontology.justification import why_inconsistent
+from regr.logic.ontology.taxonomy import named_individuals
 from regr.owl.attributes import attributes
 
 Report = dict[str, Any]

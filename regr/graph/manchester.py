@@ -1,13 +1,16 @@
-"""Axioms and expressions as people read them: Manchester syntax with local names."""
+"""Axioms and expressions as people read them: Manchester syntax with local names or labels."""
 
 import json
 import re
-from typing import Any, get_args
+from collections.abc import Callable
+from typing import Any, TypeAlias, get_args
 
 from regr.graph import axioms as ax
 from regr.graph import expressions as ex
 from regr.graph import swrl
 from regr.graph.expressions import Term, local_name
+
+Label: TypeAlias = Callable[[str], str | None]
 
 _TEMPLATES: dict[type, str] = {
     ex.Not: "not {}",
@@ -50,63 +53,74 @@ _FACETS = {"minInclusive": ">=", "minExclusive": ">", "maxInclusive": "<=", "max
 _BARE = {ex.XSD + name for name in ("integer", "decimal", "boolean")}
 
 
-def render(term: Term) -> str:
-    if template := _TEMPLATES.get(type(term)):
-        parts = term.parts
-        if isinstance(term, _COUNTED) and parts[2] == ex.anything(parts[1]):
-            template, parts = template.removesuffix(" {2}"), parts[:2]
-        return template.format(*map(_operand if isinstance(term, _COMPOUND) else _part, parts))
-    match term:
-        case ex.Role(iri, True):
-            return f"inverse {_name(iri)}"
-        case ex.Named(iri) | ex.Role(iri) | ex.DataRole(iri) | ex.Datatype(iri) | ex.Individual(iri):
-            return _name(iri)
-        case swrl.Variable(iri):
-            return f"?{_name(iri)}"
-        case ex.Value():
-            return _value(term)
-        case ex.And(members) | ex.Or(members):
-            return f" {type(term).__name__.lower()} ".join(map(_operand, members))
-        case ex.OneOf(members):
-            return f"{{{_part(members)}}}"
-        case ex.Facets(datatype, limits):
-            bounds = (f"{_FACETS.get(local_name(facet), local_name(facet))} {bound}" for facet, bound in limits)
-            return f"{datatype}[{', '.join(bounds)}]"
-        case ax.Declaration(entity):
-            return f"{'Individual' if isinstance(entity, ex.Individual) else 'DataProperty'}: {entity}"
-        case ax.PropertyChain(chain, parent):
-            return f"{' o '.join(map(render, chain))} SubPropertyOf {parent}"
-        case ax.PropertyAssertion(role, subject, target, holds):
-            return f"{subject} {'' if holds else 'not '}{role} {target}"
-        case swrl.ClassAtom(expression, argument):
-            return f"{_operand(expression)}({argument})"
-        case swrl.BuiltInAtom(iri, arguments):
-            return f"{_name(iri)}({_part(arguments)})"
-        case swrl.Rule(body, head):
-            return f"Rule: {_part(body)} -> {_part(head)}".strip()
-    [group] = term.parts
-    if len(group) == 2:
-        return f" {_BETWEEN_TWO[type(term)]} ".join(map(render, group))
-    return f"{type(term).__name__}: {_part(group)}"
+def render(term: Term, label: Label | None = None) -> str:
+    """Return a term as text. `label` gives the text for an IRI, or None where its local name will do."""
+    return _Renderer(label).text(term)
 
 
-def _part(part: Any) -> str:
-    return ", ".join(map(str, part)) if isinstance(part, tuple) else str(part)
+class _Renderer:
+    def __init__(self, label: Label | None) -> None:
+        self._label = label
+
+    def text(self, part: Any) -> str:
+        if isinstance(part, tuple):
+            return ", ".join(map(self.text, part))
+        if template := _TEMPLATES.get(type(part)):
+            parts = part.parts
+            if isinstance(part, _COUNTED) and parts[2] == ex.anything(parts[1]):
+                template, parts = template.removesuffix(" {2}"), parts[:2]
+            return template.format(*map(self._operand if isinstance(part, _COMPOUND) else self.text, parts))
+        return self._irregular(part) if isinstance(part, Term) else str(part)
+
+    def _irregular(self, term: Term) -> str:
+        text = self.text
+        match term:
+            case ex.Role(iri, True):
+                return f"inverse {self._name(iri)}"
+            case ex.Named(iri) | ex.Role(iri) | ex.DataRole(iri) | ex.Datatype(iri) | ex.Individual(iri):
+                return self._name(iri)
+            case swrl.Variable(iri):
+                return f"?{_quoted(local_name(iri))}"
+            case ex.Value():
+                return self._value(term)
+            case ex.And(members) | ex.Or(members):
+                return f" {type(term).__name__.lower()} ".join(map(self._operand, members))
+            case ex.OneOf(members):
+                return f"{{{text(members)}}}"
+            case ex.Facets(datatype, limits):
+                named = ((local_name(facet), text(bound)) for facet, bound in limits)
+                return f"{text(datatype)}[{', '.join(f'{_FACETS.get(name, name)} {bound}' for name, bound in named)}]"
+            case ax.Declaration(entity):
+                return f"{'Individual' if isinstance(entity, ex.Individual) else 'DataProperty'}: {text(entity)}"
+            case ax.PropertyChain(chain, parent):
+                return f"{' o '.join(map(text, chain))} SubPropertyOf {text(parent)}"
+            case ax.PropertyAssertion(role, subject, target, holds):
+                return f"{text(subject)} {'' if holds else 'not '}{text(role)} {text(target)}"
+            case swrl.ClassAtom(expression, argument):
+                return f"{self._operand(expression)}({text(argument)})"
+            case swrl.BuiltInAtom(iri, arguments):
+                return f"{self._name(iri)}({text(arguments)})"
+            case swrl.Rule(body, head):
+                return f"Rule: {text(body)} -> {text(head)}".strip()
+        [group] = term.parts
+        if len(group) == 2:
+            return f" {_BETWEEN_TWO[type(term)]} ".join(map(text, group))
+        return f"{type(term).__name__}: {text(group)}"
+
+    def _operand(self, part: Any) -> str:
+        return f"({self.text(part)})" if isinstance(part, _COMPOUND) else self.text(part)
+
+    def _name(self, iri: str) -> str:
+        return _quoted((self._label and self._label(iri)) or (iri if iri.startswith("_:") else local_name(iri)))
+
+    def _value(self, value: ex.Value) -> str:
+        quoted = json.dumps(value.text, ensure_ascii=False)
+        if value.language:
+            return f"{quoted}@{value.language}"
+        if value.datatype in _BARE and re.fullmatch(r"[\w.+-]+", value.text):
+            return value.text
+        return quoted if value.datatype == ex.XSD + "string" else f"{quoted}^^{self._name(value.datatype)}"
 
 
-def _operand(part: Any) -> str:
-    return f"({part})" if isinstance(part, _COMPOUND) else str(part)
-
-
-def _name(iri: str) -> str:
-    name = iri if iri.startswith("_:") else local_name(iri)
+def _quoted(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else repr(name)
-
-
-def _value(value: ex.Value) -> str:
-    quoted = json.dumps(value.text, ensure_ascii=False)
-    if value.language:
-        return f"{quoted}@{value.language}"
-    if value.datatype in _BARE and re.fullmatch(r"[\w.+-]+", value.text):
-        return value.text
-    return quoted if value.datatype == ex.XSD + "string" else f"{quoted}^^{_name(value.datatype)}"

@@ -66,9 +66,10 @@ class _OwlXml:
         keyword, text = element.tag.rpartition("}")[2], element.text or ""
         match keyword:
             case "Literal":
-                return literal(text, element.get("datatypeIRI", ""), element.get(_LANGUAGE, ""))
+                datatype = element.get("datatypeIRI", "")
+                return literal(text, datatype and self._iri(datatype), element.get(_LANGUAGE, ""))
             case "IRI":
-                return absolute(text.strip(), self._base)
+                return self._iri(text.strip())
             case "AbbreviatedIRI":
                 return self._expand(text.strip())
             case "AnonymousIndividual":
@@ -79,10 +80,16 @@ class _OwlXml:
         if (count := element.get("cardinality")) is not None:
             arguments.append(Value(count))
         if (iri := element.get("IRI", element.get("facet"))) is not None:
-            arguments.append(absolute(iri, self._base))
+            arguments.append(self._iri(iri))
         if (short := element.get("abbreviatedIRI")) is not None:
             arguments.append(self._expand(short))
         return Call(keyword, arguments + [self.argument(child, depth + 1) for child in element])
+
+    def _iri(self, iri: str) -> str:
+        """horned-owl writes abbreviated IRIs where full ones belong."""
+        prefix, colon, local = iri.partition(":")
+        is_short = colon and prefix in self._prefixes and not local.startswith("//")
+        return self._expand(iri) if is_short else absolute(iri, self._base)
 
     def _expand(self, short: str) -> str:
         prefix, _, local = short.partition(":") if ":" in short else ("", "", short)

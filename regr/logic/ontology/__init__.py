@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from regr.graph.snapshot import Snapshot
 from regr.logic.form import Theory
+from regr.logic.ontology.justification import why_entailed, why_inconsistent
 from regr.logic.ontology.relevance import module
 from regr.logic.ontology.rows import Rows
 from regr.logic.ontology.taxonomy import (
@@ -16,10 +17,9 @@ from regr.logic.ontology.taxonomy import (
     Taxonomy,
     named_individuals,
     reason,
-    why_inconsistent,
 )
 
-__all__ = ["IncompleteReasoningWarning", "InconsistentOntologyError", "Taxonomy", "compile_axioms"]
+__all__ = ["IncompleteReasoningWarning", "InconsistentOntologyError", "Taxonomy", "compile_axioms", "why_entailed"]
 
 
 def compile_axioms(graph: Snapshot, theory: Theory, about: Iterable[str] | None = None) -> None:

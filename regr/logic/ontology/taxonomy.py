@@ -1,16 +1,15 @@
 """What an ontology entails about its classes, and which of its axioms are the reason."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from time import monotonic
+from collections.abc import Iterable, Sequence
 
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.graph.axioms import Axiom, Declaration, Header
 from regr.graph.expressions import Individual
+from regr.logic.ontology.justification import culprits, why_inconsistent
 from regr.logic.ontology.reasoning import Reasoning
-from regr.logic.ontology.relevance import INDIVIDUALS, module
+from regr.logic.ontology.relevance import module
 
 
 class InconsistentOntologyError(OntologyError):
@@ -42,10 +41,6 @@ def reason(axioms: Sequence[Axiom], header: Header) -> Reasoning:
         message = f"Some entailed superclasses may be missing: {reasoning.shortfall}. {advice}"
         warnings.warn(message, IncompleteReasoningWarning, stacklevel=3)
     return reasoning
-
-
-def why_inconsistent(axioms: Sequence[Axiom], header: Header) -> list[Axiom]:
-    return _culprits(axioms, header, [], monotonic() + header.time_limit)
 
 
 class Taxonomy:
@@ -96,8 +91,7 @@ class Taxonomy:
             return []
         if not self.is_consistent:
             return why_inconsistent(self.axioms, header)
-        deadline = monotonic() + (header.time_limit if seconds is None else seconds)
-        return _culprits(module(self.axioms, [iri]), header, [iri], deadline)
+        return culprits(self.axioms, header, [iri], header.time_limit if seconds is None else seconds)
 
     def _concept(self, concept: Concept | str) -> Concept:
         found = self._graph[concept] if isinstance(concept, str) else concept
@@ -110,26 +104,6 @@ class Taxonomy:
         if found.iri not in self._asked:
             raise OntologyError(f"This taxonomy was not made for {found.name}. Add it to `concepts`.")
         return found.iri
-
-
-def _culprits(axioms: Sequence[Axiom], header: Header, classes: list[str], deadline: float) -> list[Axiom]:
-    def refutes(chosen: Header) -> Callable[[list[Axiom]], bool]:
-        return lambda some: not Reasoning(some, chosen).is_satisfiable(*classes)
-
-    about = classes or [INDIVIDUALS]
-    kept: list[Axiom] = [axiom for axiom in module(axioms, about) if not isinstance(axiom, Declaration)]
-    test = refutes(replace(header, reasoner=None))  # without another process, where that proves it
-    test = test if test(kept) else refutes(header)
-    size = len(kept)
-    while size > 1:
-        size, start = (size + 1) // 2, 0
-        while start < len(kept) and monotonic() < deadline:
-            trial = kept[:start] + kept[start + size :]
-            if test(trial):
-                kept = trial
-            else:
-                start += size
-    return kept
 
 
 def named_individuals(axioms: Iterable[Axiom]) -> set[str]:
