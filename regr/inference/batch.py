@@ -1,4 +1,4 @@
-"""A batch of samples as columns, and its division into chunks that fit the cache."""
+"""A batch of samples as columns, and its division into chunks that bound the memory."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from regr.errors import InputError
 from regr.logic.form import Predicate
+from regr.logic.grounding import Grounder
 from regr_solvers.arrays import Bools, Ints, components, run_starts
 
 CHUNK_CELLS = 1 << 21
 CHUNK_ROWS = 1 << 14
+FEWEST_CHUNKS = 4  # fewer would save less memory than splitting takes
 
 
 @dataclass
@@ -81,10 +83,12 @@ class Batch:
     def sample_of(self, row: int) -> Batch:
         return next(self._split((self.leaders != self.leaders[row]).astype(np.int64)))
 
-    def chunks(self, most_rows: int) -> Iterator[Batch]:
-        """Yield the batch itself if it is small, or else parts of it that each hold whole samples."""
-        room = min(CHUNK_ROWS, most_rows // 2)
-        if self.size <= room and self.scores.size + self.pair_scores.size <= CHUNK_CELLS:
+    def chunks(self, grounder: Grounder) -> Iterator[Batch]:
+        """Yield the batch itself, or else parts of it that each hold whole samples."""
+        most_rows = grounder.keys.most_rows
+        weight = max(self.size / CHUNK_ROWS, (self.scores.size + self.pair_scores.size) / CHUNK_CELLS)
+        # Without joins, decoding takes less time and memory than finding the samples that the pairs form.
+        if self.size <= most_rows // 2 and (weight <= FEWEST_CHUNKS or (len(self.pairs) and not grounder.joins)):
             yield self
             return
         rows = np.bincount(self.leaders, minlength=self.size)
@@ -92,7 +96,7 @@ class Batch:
             raise InputError(f"A sample has {rows.max()} rows. With these constraints the limit is {most_rows // 2}.")
         pairs = np.bincount(self.leaders[self.pairs[:, 0]], minlength=self.size)
         cells = rows * self.scores.shape[1] + pairs * self.pair_scores.shape[1]
-        load = np.maximum(rows / room, cells / CHUNK_CELLS)
+        load = np.maximum(rows / min(CHUNK_ROWS, most_rows // 2), cells / CHUNK_CELLS)
         yield from self._split((run_starts((load.cumsum() - load).astype(np.int64)).cumsum() - 1)[self.leaders])
 
     def _split(self, chunk: Ints) -> Iterator[Batch]:
@@ -110,9 +114,9 @@ class Batch:
         for k, (own_rows, own_pairs) in enumerate(zip(shares(chunk), shares(chunk[self.pairs[:, 0]]), strict=True)):
             number[own_rows] = np.arange(len(own_rows))
             yield Batch(
-                self.scores[own_rows],
+                _lines(self.scores, own_rows),
                 number[self.pairs[own_pairs]],
-                self.pair_scores[own_pairs],
+                _lines(self.pair_scores, own_pairs),
                 None,
                 {predicate: number[atoms[k]] for predicate, atoms in true.items()},
                 {predicate: number[atoms[k]] for predicate, atoms in false.items()},
@@ -121,3 +125,9 @@ class Batch:
                 own_pairs,
                 number[self.leaders[own_rows]],
             )
+
+
+def _lines(table: NDArray[Any], ascending: Ints) -> NDArray[Any]:
+    """Take lines of a table, without a copy where they are adjacent."""
+    adjacent = len(ascending) and ascending[-1] - ascending[0] < len(ascending)
+    return table[ascending[0] : ascending[-1] + 1] if adjacent else table[ascending]

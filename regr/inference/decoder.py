@@ -115,7 +115,7 @@ class Decoder:
         plan, method = self._plan(batch, literal=self._plain), decode_plainly if self._plain else decode
         labels, pair_labels = batch.blank()
         gap = 0.0
-        for chunk in batch.chunks(plan.keys.most_rows):
+        for chunk in batch.chunks(plan.grounder):
             tables = (labels, pair_labels) if chunk is batch else chunk.blank()
             try:
                 gap += method(Sheet(plan, chunk), self._backend, deadline, *tables)
@@ -184,7 +184,7 @@ class Decoder:
         pair_scores = None if pair_labels is None else as_scores(pair_labels, "pair_labels")
         batch = read_batch(self._columns, as_scores(labels, "labels"), pairs, pair_scores, samples, context)
         plan = self._plan(batch, literal=True)
-        chunks = batch.chunks(plan.keys.most_rows)
+        chunks = batch.chunks(plan.grounder)
         return [violation for chunk in chunks for violation in violations(Sheet(plan, chunk), self._backend)]
 
     def export(

@@ -177,7 +177,10 @@ def test_the_export_has_the_same_optimum(decoder, tmp_path):
     assert "_work_for_0_1" in (tmp_path / "sample.lp").read_text()
 
 
-def test_chunks_and_the_order_of_rows_and_pairs_change_nothing(decoder, monkeypatch):
+def test_chunks_and_the_order_of_rows_and_pairs_change_nothing(monkeypatch):
+    graph, (x, y) = regr.load_ontology(EMR), regr.variables("x y")
+    graph.require(regr.count(y, graph["kill"](x, y)) <= 2)  # a batch with pairs is split only if there is a join
+    decoder = regr.Decoder(graph, TYPES, RELATIONS)
     scores, pairs, pair_scores = sentences(30, 5)
     facts = {"people": np.array([3, 77]), "kill": np.array([[140, 141]])}
     whole, violations = (
@@ -191,6 +194,7 @@ def test_chunks_and_the_order_of_rows_and_pairs_change_nothing(decoder, monkeypa
     rows, lines = rng.permutation(len(scores)), rng.permutation(len(pairs))
     moved = rows.argsort()
     out = decoder(scores[rows], moved[pairs[lines]], pair_scores[lines], true={k: moved[v] for k, v in facts.items()})
+    assert np.array_equal(decoder(scores, pairs, pair_scores, true=facts).pair_labels, whole.pair_labels)
     assert np.array_equal(out.labels, whole.labels[rows])
     assert np.array_equal(out.pair_labels, whole.pair_labels[lines])
 

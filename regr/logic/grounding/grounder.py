@@ -52,6 +52,9 @@ class Grounder:
         predicates: those that need keys even if no constraint mentions them.
         literal: keep every constraint as written and ground it at once. Otherwise disjointness is merged, which
             blurs origins, and chains wait until `broken_chains` is asked.
+
+    Attributes:
+        joins: whether some constraint combines atoms, so that its grounding can outgrow the scores.
     """
 
     def __init__(self, constraints: Sequence[Constraint], predicates: Iterable[Predicate], *, literal: bool) -> None:
@@ -73,6 +76,7 @@ class Grounder:
         self._chains = [shape for shape in grouped if shape.is_chain and not literal]
         self._is_binary = np.array([predicate.arity == 2 for predicate in keys.predicates])
         self._rules: list[Shape | Counting] = [*(shape for shape in grouped if shape not in self._chains), *counts]
+        self.joins = bool(grouped or counts)
 
     def ground(
         self,
