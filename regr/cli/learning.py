@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -87,8 +88,11 @@ def predict(
     output: Annotated[Path | None, typer.Option(help="Write here, in the script's format, and do not print.")] = None,
     inference: Annotated[bool, typer.Option(help="Without it, the learners' answers may break constraints.")] = True,
     time_limit: Annotated[float | None, typer.Option(help="Seconds of decoding for each batch.")] = None,
+    why: Annotated[bool, typer.Option("--why", help="Print why inference made each of its changes.")] = False,
 ) -> None:
     """Predict labels that satisfy the constraints."""
+    if why and not inference:
+        raise InputError("--why explains what inference changed. Leave out --no-inference.")
     if output and output.exists():
         saved = [model / "model.json", *model.glob("*.safetensors")]
         if read := next((path for path in (file, script, *saved) if path.exists() and output.samefile(path)), None):
@@ -99,10 +103,18 @@ def predict(
     samples = program.format.read(file)
     predictions = program.stream(samples, inference=inference, time_limit=time_limit)
     if output is None:
-        _print(predictions)
+        _print(predictions, why=why)
         return
     watched = with_bar(predictions, "predicting", len(samples), program.settings)
-    program.format.write(output, (prediction.labelled() for prediction in watched))
+    changed: list[Prediction] = []
+
+    def labelled(prediction: "Prediction") -> dict[str, object]:
+        if why and prediction.changes:
+            changed.append(prediction)
+        return prediction.labelled()
+
+    program.format.write(output, map(labelled, watched))
+    _print(changed, why=why)
     print(f"Wrote {len(samples)} samples to {output}.")
 
 
@@ -128,6 +140,7 @@ def _report(program: "Program", data: "Path | list[Sample]", show: int) -> None:
         _print([*changed, *islice(others, show - len(changed))])
 
 
-def _print(predictions: "Iterable[Prediction]") -> None:
+def _print(predictions: "Iterable[Prediction]", *, why: bool = False) -> None:
     for prediction in predictions:
-        print(prediction, end="\n\n")
+        reasons = [indent(str(prediction.why(fact)), "  ") for fact in prediction.changes] if why else []
+        print(prediction, *reasons, sep="\n\n", end="\n\n")

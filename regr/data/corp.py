@@ -1,7 +1,6 @@
 """The `.corp` format of Roth and Yih (2004): a phrase a line in nine columns, then the sentence's relations."""
 
 from pathlib import Path
-from reprlib import repr as brief
 
 from regr.data.formats import Sample
 from regr.errors import InputError
@@ -16,7 +15,7 @@ def parse_corp(text: str, path: Path) -> list[Sample]:
         fields = [field.strip() for field in line.rstrip().split("\t")] if "\t" in line.strip() else line.split()
         if not fields:
             continue
-        if len(fields) == 9 and _is_number(fields[2]):
+        if len(fields) == 9 and _is_number(fields[2]) and fields[5]:
             if int(fields[2]) == 0:
                 empty = {"id": fields[0], "phrased": True, "tokens": [], "pos": [], "entities": [], "relations": None}
                 sentences.append(Sample(empty, f"{path}, line {number}"))
@@ -36,9 +35,9 @@ def parse_corp(text: str, path: Path) -> list[Sample]:
             sentences[-1]["relations"] = [*(sentences[-1]["relations"] or ()), (head, tail, fields[2])]
         else:
             raise InputError(
-                f"{path}, line {number} has {len(fields)} column(s): {brief(line)}. A .corp file has nine, separated "
-                "by tabs, for a phrase (sentence, label, number, O, tags, words, O, O, O) and three for a relation "
-                "(head, tail, label). SpERT's JSON is read too."
+                f"{path}, line {number} has {len(fields)} column(s), and is no phrase or relation: {line[:80]!r}. In a "
+                ".corp file a phrase is `sentence label number O tags words O O O` and a relation `number number label`, "
+                "separated by tabs and not quoted. SpERT's JSON is read too."
             )
     return sentences
 

@@ -1,5 +1,6 @@
 """Derived losses, training, evaluation, saving and predictions."""
 
+from regr.program.checking import GoldViolation
 from regr.program.evaluation import Evaluation
 from regr.program.prediction import Fact, Prediction
 from regr.program.program import Program
@@ -12,6 +13,7 @@ __all__ = [
     "Epoch",
     "Evaluation",
     "Fact",
+    "GoldViolation",
     "ModelError",
     "Prediction",
     "Program",

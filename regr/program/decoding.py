@@ -1,5 +1,6 @@
 """Handing a batch's scores to the decoder, which knows only individuals and pairs."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,8 +10,11 @@ import torch
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Property
 from regr.inference import Decoder
+from regr.inference.diagnosis import Violation
 from regr.inference.errors import ContradictionError
+from regr.inference.explanation import Explanation
 from regr.program.binary import Binary
+from regr.program.layout import Layout, shown
 from regr.sensor.base import LABEL
 from regr.sensor.batch import Batch
 from regr.sensor.columns import as_list
@@ -80,7 +84,7 @@ class Inference:
             group.scores(batch)
         zeros = {group: np.zeros((len(batch.rows(group.kind)), len(group.properties))) for group in self.groups}
         if self.groups and all(map(self.plan.is_fixed, self.individuals)):
-            Problem(self, batch).decode(zeros)
+            Problem(self, batch).decode(batch, zeros)
 
     def _observed(self, name: str) -> list[Property]:
         found = [t for t in self.plan.values if t.name == name and not self.plan.kind_of(t).is_pair]
@@ -108,85 +112,113 @@ class Inference:
 
 
 class Problem:
-    """One batch, with the rows of all its kinds stacked."""
+    """One batch, with the rows of all its kinds stacked. It keeps none of the batch's features.
+
+    Attributes:
+        samples: the sample of each stacked row.
+        rows: by kind, each row's stacked row, or for pairs their arguments'.
+        lines: by group, each row's line in the table of scores or of pair scores.
+    """
 
     def __init__(self, inference: Inference, batch: Batch) -> None:
-        self._inference, self._batch = inference, batch
+        self.inference = inference
         ends = np.cumsum([0, *(len(batch.rows(kind)) for kind in inference.individuals)])
-        self._size = int(ends[-1])
-        self._rows = {kind: np.arange(*ends[k : k + 2]) for k, kind in enumerate(inference.individuals)}
-        self._samples = np.concatenate([batch.enclosing(kind, batch.plan.root) for kind in inference.individuals])
+        self._starts, self._size = ends.tolist(), int(ends[-1])
+        self.rows = {kind: np.arange(*ends[k : k + 2]) for k, kind in enumerate(inference.individuals)}
+        self.samples = np.concatenate([batch.enclosing(kind, batch.plan.root) for kind in inference.individuals])
         for kind in inference.kinds:
             if kind.is_pair:
-                self._rows[kind] = np.stack([self._arguments(kind, place) for place in range(2)], axis=1)
+                self.rows[kind] = np.stack([self._arguments(batch, kind, place) for place in range(2)], axis=1)
         paired = [group for group in inference.groups if group.kind.is_pair]
-        self._pairs = np.concatenate([np.empty((0, 2), np.int64), *(self._rows[group.kind] for group in paired)])
+        self._pairs = np.concatenate([np.empty((0, 2), np.int64), *(self.rows[group.kind] for group in paired)])
         lines = np.arange(len(self._pairs))
         if len(paired) > 1:  # two sets of candidates may share a pair
             self._pairs, lines = np.unique(self._pairs, axis=0, return_inverse=True)
-        cuts = np.cumsum([len(self._rows[group.kind]) for group in paired])
-        self._lines = {group: self._rows[group.kind] for group in inference.groups}
-        self._lines |= dict(zip(paired, np.split(lines.ravel(), cuts), strict=False))
+        cuts = np.cumsum([len(self.rows[group.kind]) for group in paired])
+        self.lines = {group: self.rows[group.kind] for group in inference.groups}
+        self.lines |= dict(zip(paired, np.split(lines.ravel(), cuts), strict=False))
         facts: dict[bool, dict[Concept, list[Indices]]] = {True: {}, False: {}}
-        for holds, concept, rows in self._facts():
+        for holds, concept, rows in self._facts(batch):
             facts[holds].setdefault(concept, []).append(rows)
         true, false = ({c: np.concatenate(rows) for c, rows in facts[holds].items()} for holds in (True, False))
-        observed = {name: self._values(targets) for name, targets in inference.observed.items()}
+        observed = {name: self._values(batch, targets) for name, targets in inference.observed.items()}
         self._context: dict[str, Any] = {"true": true, "false": false, "observed": observed}
 
-    def decode(self, scores: Matrices, time_limit: float | None = None) -> tuple[Matrices, str]:
+    def arguments(self, scores: Matrices) -> tuple[tuple[Any, Any, Any, Any], dict[str, Any]]:
+        """Return what the decoder takes: the scores, pairs, pair scores and samples, and then its keywords."""
+        table, pair_table = self._tables(scores, self.inference.blanks, 0)
+        return (table, self._pairs, pair_table, self.samples), self._context
+
+    def decode(self, batch: Batch, scores: Matrices, time_limit: float | None = None) -> tuple[Matrices, str]:
         """Return the best consistent labels, and whether they are "optimal" or only "feasible"."""
-        inference = self._inference
-        table, pair_table = self._tables(scores, inference.blanks, 0)
+        inference = self.inference
+        arrays, context = self.arguments(scores)
         try:
-            decoded = inference.decoder(
-                table, self._pairs, pair_table, self._samples, time_limit=time_limit, **self._context
-            )
+            decoded = inference.decoder(*arrays, time_limit=time_limit, **context)
         except ContradictionError as error:
-            raise self._located(error, scores) from None
+            raise self._located(error, batch) from None
         labels = {
             group: (decoded.pair_labels if group.kind.is_pair else decoded.labels)[lines, inference.slices[group]]
-            for group, lines in self._lines.items()
+            for group, lines in self.lines.items()
         }
         return labels, decoded.status
 
-    def violations(self, labels: Matrices) -> list[Any]:
-        blanks = {kind: np.where(blank < 0, 0, np.nan) for kind, blank in self._inference.blanks.items()}
-        table, pair_table = self._tables(labels, blanks, np.nan)
-        return self._inference.decoder.check(table, self._pairs, pair_table, self._samples, **self._context)
+    def why(self, scores: Matrices, concept: Concept, kind: Kind, row: int) -> Explanation:
+        """Explain a concept on a row of the batch. The answer is in stacked rows."""
+        arrays, context = self.arguments(scores)
+        return self.inference.decoder.why(concept, self.rows[kind][row], *arrays, **context)
 
-    def _located(self, error: ContradictionError, scores: Matrices) -> ContradictionError:
+    def describe(self, layout: Layout, place: int, stacked: Sequence[int]) -> tuple[tuple[int, ...], tuple[str, ...]]:
+        """Return the numbers within their sample, and the texts, of some stacked rows."""
+        rows, texts = list[int](), list[str]()
+        for row in stacked:
+            turn = bisect_right(self._starts, row) - 1
+            kind = self.inference.individuals[turn]
+            numbers, own = layout.describe(kind, place, row - self._starts[turn] - layout.span(kind, place).start)
+            rows += numbers
+            texts += map(shown, own)
+        return tuple(rows), tuple(texts)
+
+    def violations(self, labels: Matrices) -> list[Violation]:
+        blanks = {kind: np.where(blank < 0, 0, np.nan) for kind, blank in self.inference.blanks.items()}
+        table, pair_table = self._tables(labels, blanks, np.nan)
+        return self.inference.decoder.check(table, self._pairs, pair_table, self.samples, **self._context)
+
+    def _located(self, error: ContradictionError, batch: Batch) -> ContradictionError:
         """Find the first sample that has no consistent output, and name it."""
-        batch = self._batch
         if len(batch.samples) == 1:
             return ContradictionError(error.sources, [*error.facts, f"the rows of {batch.name(0)}"])
         for sample, number in zip(batch.samples, batch.numbers, strict=True):
             alone = Batch(batch.plan, [sample], [number])
-            Problem(self._inference, alone).decode({group: scores_of(group, alone) for group in scores})
+            Problem(self.inference, alone).decode(alone, {group: scores_of(group, alone) for group in self.lines})
         return error
 
     def _tables(self, matrices: Matrices, blanks: Mapping[Kind, Any], unscored: float) -> tuple[Any, Any]:
-        inference = self._inference
+        inference = self.inference
         table = np.empty((self._size, len(inference.concepts)), dtype=np.float32)
         for kind, blank in blanks.items():
-            table[self._rows[kind]] = blank
+            table[self.rows[kind]] = blank
         pair_table = np.full((len(self._pairs), len(inference.relations)), unscored, dtype=np.float32)
-        for group, lines in self._lines.items():
+        for group, lines in self.lines.items():
             (pair_table if group.kind.is_pair else table)[lines, inference.slices[group]] = matrices[group]
         return table, pair_table
 
-    def _arguments(self, kind: Kind, place: int) -> Indices:
-        return self._rows[kind.arguments[place]][self._batch.rows(kind).arguments[:, place]]
+    def _arguments(self, batch: Batch, kind: Kind, place: int) -> Indices:
+        return self.rows[kind.arguments[place]][batch.rows(kind).arguments[:, place]]
 
-    def _facts(self) -> Iterator[tuple[bool, Concept, Indices]]:
-        inference, batch = self._inference, self._batch
-        for kind, rows in self._rows.items():
+    def _facts(self, batch: Batch) -> Iterator[tuple[bool, Concept, Indices]]:
+        inference = self.inference
+        for kind, rows in self.rows.items():
             yield from ((True, concept, rows) for concept in inference.certain[kind])
             yield from ((False, concept, rows) for concept in inference.excluded.get(kind, ()))
             for place in range(0 if kind.is_pair else len(kind.arguments)):
-                yield True, batch.plan.graph.argument(place), np.stack([rows, self._arguments(kind, place)], axis=1)
+                yield (
+                    True,
+                    batch.plan.graph.argument(place),
+                    np.stack([rows, self._arguments(batch, kind, place)], axis=1),
+                )
         for relation, (whole, part) in inference.containment.items():
-            yield True, relation, np.stack([self._rows[whole][batch.enclosing(part, whole)], self._rows[part]], axis=1)
+            yield True, relation, np.stack([self.rows[whole][batch.enclosing(part, whole)], self.rows[part]], axis=1)
         for target in inference.stated:
             kind, values = batch.plan.kind_of(target), as_list(batch[target])
             if odd := [row for row, value in enumerate(values) if value not in (True, False, None)]:
@@ -195,11 +227,11 @@ class Problem:
                     f"{batch.name(odd[0], kind)} has {values[odd[0]]!r}."
                 )
             for holds in (True, False):
-                yield holds, target.concept, self._rows[kind][np.array([value == holds for value in values], bool)]
+                yield holds, target.concept, self.rows[kind][np.array([value == holds for value in values], bool)]
 
-    def _values(self, targets: list[Property]) -> Any:
+    def _values(self, batch: Batch, targets: list[Property]) -> Any:
         values = np.full(self._size, None, dtype=object)
         for target in targets:
-            column = as_list(self._batch[target])
-            values[self._rows[self._batch.plan.kind_of(target)]] = np.fromiter(column, object, len(column))
+            column = as_list(batch[target])
+            values[self.rows[batch.plan.kind_of(target)]] = np.fromiter(column, object, len(column))
         return values

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from rich import box
+from rich.box import Box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from regr.graph import Property
 from regr.program.binary import Binary
-from regr.program.decoding import Problem
 from regr.program.outcome import Outcome
 from regr.program.values import Value
 from regr.sensor.base import LABEL
@@ -25,6 +24,9 @@ from regr.sensor.batch import Batch
 
 if TYPE_CHECKING:
     from regr.program.model import Model
+
+# Horizontal lines alone, in ASCII, which every terminal and log file takes.
+_RULES = Box("    \n    \n -- \n    \n -- \n -- \n    \n    \n", ascii=True)
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Evaluation:
         return "\n".join([*lines, f"{self.samples} samples, loss {self.loss:.4f}"])
 
     def _table(self) -> Table:
-        table = Table("\nconcept", box=box.HORIZONTALS, pad_edge=False, show_edge=False, collapse_padding=True)
+        table = Table("\nconcept", box=_RULES, pad_edge=False, show_edge=False, collapse_padding=True)
         for title in ("\ngold", "without\nP", "inference\nR", "\nF1", "with\nP", "inference\nR", "\nF1"):
             table.add_column(title, justify="right")
         raw, decoded = self.raw, self.decoded
@@ -127,7 +129,7 @@ def measure(
     agreement: float,
     *,
     check: bool,
-    watch: Callable[[Outcome], object] | None = None,
+    watch: Callable[[Batch, Outcome], object] | None = None,
 ) -> Evaluation:
     """Evaluate the batches. Violations are counted only with `check`."""
     targets, losses = model.targets, model.losses(agreement)
@@ -142,12 +144,11 @@ def measure(
             total += _count(group, batch, [labels[group] for labels in answers])
         for value, error in errors.items():
             error += _error(value, batch)
-        if check and targets.decisions:
-            problem = Problem(model.inference, batch)
+        if check and outcome.problem:
             for side, labels in zip(sides, answers, strict=True):
-                side.violations += len(problem.violations(labels))
+                side.violations += len(outcome.problem.violations(labels))
         if watch:
-            watch(outcome)
+            watch(batch, outcome)
     for turn, side in enumerate(sides):
         _fill(side, {group: total[[1 + 2 * turn, 2 + 2 * turn, 0]] for group, total in totals.items()})
     measures = {}

@@ -15,10 +15,11 @@ from regr.graph import Concept, Graph, Property
 from regr.program.decoding import Inference
 from regr.program.entailment import Superclasses
 from regr.program.losses import Losses, LossFunction
-from regr.program.preparation import Samples, check_data, choose_objectives
+from regr.program.preparation import Samples, check_data, choose_objectives, is_yes_or_no
 from regr.program.storage import ModelError, Saved
 from regr.program.targets import Targets, find_targets
-from regr.program.values import Objective
+from regr.program.training import Epoch
+from regr.program.values import BINARY, Objective
 from regr.sensor import LabelSensor
 from regr.sensor.base import Node
 from regr.sensor.plan import Plan
@@ -36,6 +37,7 @@ class Model:
         self._targets: Targets | None = None
         self._inference: Inference | None = None
         self._constraints: object = None
+        self.history: list[Epoch] = []
         if stray := [target for target in (*weights, *functions) if target not in self._declared]:
             raise DeclarationError(f"{stray[0]} has a weight or a loss function, but this program does not predict it.")
         untaught = all(len(target.assignments) == 1 for target in self._declared)
@@ -60,6 +62,14 @@ class Model:
             self._inference, self._constraints = Inference(self.plan, self.targets.decisions), constraints
         return self._inference
 
+    def inference_for(self, samples: Samples) -> Inference:
+        """Return the inference, or before training the one that these gold labels call for."""
+        if self.started:
+            return self.inference
+        self.plan.require_current()
+        decided = [t for t, objective in self._declared.items() if objective or is_yes_or_no(self.plan, t, samples)]
+        return Inference(self.plan, Targets(self.plan, dict.fromkeys(decided, BINARY)).decisions)
+
     def losses(self, agreement: float) -> Losses:
         return Losses(self.targets, self._weights, self._functions, agreement)
 
@@ -82,7 +92,8 @@ class Model:
         """Return the present state. It shares its arrays with the modules."""
         objectives = {self._name(target): asdict(objective) for target, objective in self.targets.objectives.items()}
         states = {key: node.sensor.state() for key, node in self._nodes.items()}
-        return Saved(self._declaration(), objectives, self._label_names(), states)
+        training = {"history": [asdict(epoch) for epoch in self.history]}
+        return Saved(self._declaration(), objectives, self._label_names(), states, training)
 
     def restore(self, saved: Saved, where: str) -> None:
         if differences := self._differences(saved):
@@ -104,6 +115,7 @@ class Model:
                 ) from error
         found = {target: saved.objectives[self._name(target)] for target in self._declared}
         self._settle({t: Objective(o["name"], tuple(o["shape"]), tuple(o["classes"])) for t, o in found.items()})
+        self.history = [Epoch(**epoch) for epoch in saved.training.get("history", ())]
 
     def _settle(self, chosen: Mapping[Property, Objective]) -> None:
         objectives = {target: objective or chosen[target] for target, objective in self._declared.items()}

@@ -10,16 +10,15 @@ from scipy.special import expit
 from regr.errors import InputError
 from regr.graph import Property
 from regr.program.decoding import Matrices, Problem, scores_of
+from regr.program.layout import Layout
 from regr.sensor import LabelSensor
 from regr.sensor.batch import Batch
-from regr.sensor.columns import as_list
-from regr.sensor.rows import Kind
 
 if TYPE_CHECKING:
     from regr.program.model import Model
 
 
-class Outcome:
+class Outcome(Layout):
     """Scores and labels for each group of yes-or-no properties, and the answers for the other properties."""
 
     def __init__(self, model: Model, batch: Batch, *, inference: bool = True, time_limit: float | None = None) -> None:
@@ -29,49 +28,17 @@ class Outcome:
         self.labels: Matrices = {group: scores > 0 for group, scores in self.scores.items()}
         self.answers = {value.property: value.answers(batch) for value in self.targets.values}
         self.status = "optimal" if inference else "unchecked"
-        if inference and self.targets.decisions:
-            decisions = {group: self.scores[group] for group in self.targets.decisions}
-            decoded, self.status = Problem(model.inference, batch).decode(decisions, time_limit)
+        self.problem = Problem(model.inference, batch) if inference and self.targets.decisions else None
+        if self.problem:
+            decoded, self.status = self.problem.decode(batch, self.scores, time_limit)
             self.labels |= decoded
-        predicted = [group.kind for group in self.targets.groups]
-        kinds = {kind: None for own in predicted for near in (own, *own.arguments) for kind in near.lineage}
-        self.rows = {kind: batch.rows(kind) for kind in kinds}
-        self._bounds = {kind: batch.bounds(kind).tolist() for kind in kinds}
-        self._names = [batch.name(place) for place in range(len(batch.samples))]
-        self._texts = {
-            kind: as_list(batch.output(self.plan.makers[kind])) for kind in kinds if kind.whole and not kind.arguments
-        }
+        decoded_kinds = model.inference.kinds if self.problem else ()
+        super().__init__(batch, [*(group.kind for group in self.targets.groups), *decoded_kinds])
         self.identities = {
             node: node.sensor.identities(batch, node)
             for node in self.targets.label_nodes
             if isinstance(node.sensor, LabelSensor) and node.sensor.inputs
         }
-
-    def span(self, kind: Kind, place: int) -> slice:
-        """Return the rows of one sample."""
-        return slice(*self._bounds[kind][place : place + 2])
-
-    def arguments(self, kind: Kind, place: int) -> Any:
-        """Return the arguments of one sample's tuples, as row numbers within the sample, [tuples, arity]."""
-        return self.rows[kind].arguments[self.span(kind, place)] - [self._bounds[own][place] for own in kind.arguments]
-
-    def describe(self, kind: Kind, place: int, row: int) -> tuple[tuple[int, ...], tuple[Any, ...]]:
-        """Return the row numbers and the texts of a sample's row, or of its arguments."""
-        if kind.whole is None:
-            return (), ()
-        row += self._bounds[kind][place]
-        own = list(zip(kind.arguments, self.rows[kind].arguments[row].tolist(), strict=True)) if kind.arguments else []
-        found = [(part, line, line - self._bounds[part][place]) for part, line in own or [(kind, row)]]
-        texts = (self._texts[part][line] if part in self._texts else f"{part} {n}" for part, line, n in found)
-        return tuple(number for _, _, number in found), tuple(texts)
-
-    def title(self, place: int) -> str:
-        """Return the sample's text, if its parts are words, or else where it came from."""
-        for kind, texts in self._texts.items():
-            words = texts[self.span(kind, place)]
-            if words and all(isinstance(word, str) for word in words):
-                return " ".join(words)
-        return self._names[place]
 
     def column(self, target: Property, place: int, *, confidence: bool = False) -> list[Any]:
         """Return a predicted property for each row of one sample."""

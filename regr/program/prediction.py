@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from reprlib import Repr
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
-from regr.errors import UnknownConceptError
+from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Property
+from regr.inference.explanation import Explanation
+from regr.program.layout import printable, shown
 from regr.program.outcome import Outcome
 from regr.program.relabelling import relabelled
+from regr.program.why import explain
 from regr.sensor.base import LABEL
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class Fact:
     changed: bool
 
     def __str__(self) -> str:
-        arguments = f"({', '.join(map(_shown, self.texts))})" if self.texts else ""
+        arguments = f"({', '.join(map(shown, self.texts))})" if self.texts else ""
         note = f"  {'added' if self.holds else 'removed'} by inference" if self.changed else ""
         mark = " " if not self.changed else "+" if self.holds else "-"
         return f"{mark} {self.concept.name}{arguments}  {self.confidence:.2f}{note}"
@@ -55,7 +57,7 @@ class Prediction:
     """
 
     def __init__(self, outcome: Outcome, place: int) -> None:
-        self._outcome, self._place = outcome, place
+        self.outcome, self.place = outcome, place
         self.sample: Mapping[str, Any] = outcome.samples[place]
         self.status = outcome.status
 
@@ -79,56 +81,68 @@ class Prediction:
 
         That is one value for the sample itself, a list for its parts, and for tuples a dict by their row numbers.
         """
-        return self._outcome.by_row(self._target(key), self._place)
+        return self.outcome.by_row(self._target(key), self.place)
 
     def confidence(self, key: Property | Concept | str) -> Any:
         """Return the learner's probability of a yes-or-no property, in the form that `prediction[key]` has."""
-        return self._outcome.by_row(self._target(key), self._place, confidence=True)
+        return self.outcome.by_row(self._target(key), self.place, confidence=True)
+
+    def why(self, atom: Fact | Concept | str, *rows: object) -> Explanation:
+        """Explain why an atom holds, or why it does not: `why("work_for", "Ann", "Acme")`, or `why(fact)`.
+
+        Args:
+            rows: the row or each argument, by its number in the sample or by its text. None for the sample itself.
+        """
+        if not isinstance(atom, Fact):
+            return explain(self.outcome, self.place, self._target(atom), rows)
+        if rows:
+            raise InputError("A fact names its own rows. Give a fact alone, or a concept and rows.")
+        return self.why(atom.concept, *atom.rows)
 
     def labelled(self) -> dict[str, Any]:
         """Return the sample with the predictions in place of its gold labels, in the data's own terms."""
-        return relabelled(self._outcome, self._place)
+        return relabelled(self.outcome, self.place)
 
     def _target(self, key: Property | Concept | str) -> Property:
-        concept = self._outcome.plan.graph[key] if isinstance(key, str) else key
+        concept = self.outcome.plan.graph[key] if isinstance(key, str) else key
         target = concept[LABEL] if isinstance(concept, Concept) else concept
-        if target not in self._outcome.targets.objectives:
+        if target not in self.outcome.targets.objectives:
             raise UnknownConceptError(f"The program does not predict {target}. Program.query reads any property.")
         return target
 
     @cached_property
     def _facts(self) -> dict[bool, list[Fact]]:
         found: dict[bool, list[Fact]] = {False: [], True: []}
-        for group in self._outcome.targets.decisions:
+        for group in self.outcome.targets.decisions:
             found[bool(group.kind.arguments)] += self._facts_of(group)
         return found
 
     def _facts_of(self, group: Binary) -> list[Fact]:
-        outcome, kind = self._outcome, group.kind
-        span = outcome.span(kind, self._place)
+        outcome, kind = self.outcome, group.kind
+        span = outcome.span(kind, self.place)
         scores, labels = outcome.scores[group][span], outcome.labels[group][span]
         facts = []
         for row, column in np.argwhere(labels | (scores > 0)).tolist():
             score, holds = float(scores[row, column]), bool(labels[row, column])
-            rows, texts = outcome.describe(kind, self._place, row)
+            rows, texts = outcome.describe(kind, self.place, row)
             concept = group.properties[column].concept
             facts.append(Fact(concept, rows, texts, float(expit(score)), holds, holds != (score > 0)))
         return facts
 
     def __str__(self) -> str:
-        outcome = self._outcome
-        lines = [outcome.title(self._place)]
+        outcome = self.outcome
+        lines = [outcome.title(self.place)]
         lines += [f"  {fact}" for facts in self._facts.values() for fact in facts]
         others = [target for target in outcome.targets.objectives if target not in outcome.decided]
-        lines += [f"    {target} = {_shown(self[target])}" for target in others]
-        # Control characters in the data must not reach a terminal.
-        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+        lines += [f"    {target} = {shown(self[target])}" for target in others]
+        return "\n".join(map(printable, lines))
+
+    def _repr_html_(self) -> str:
+        from regr.report.notebook import draw_prediction
+
+        return draw_prediction(self)
 
     def __repr__(self) -> str:
         return (
             f"<Prediction: {len(self.entities)} entities, {len(self.relations)} relations, {len(self.changes)} changed>"
         )
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else Repr().repr(value)

@@ -1,6 +1,7 @@
 """All that happens before the first step: checking the data, building the learners and choosing the objectives."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from regr.program.binary import Gold
 from regr.program.targets import Targets
 from regr.program.values import Objective, choose_objective, known_labels
 from regr.sensor import Examples, FittedLearner, LabelSensor, ReaderSensor, TorchLearner
-from regr.sensor.base import Node
+from regr.sensor.base import LABEL, Node
 from regr.sensor.batch import Batch, batches
 from regr.sensor.fitted import Scores
 from regr.sensor.plan import Plan
@@ -89,6 +90,16 @@ def choose_objectives(plan: Plan, open_: Sequence[Property], samples: Samples, s
         if target not in shapes or (target in plan.labels and not labels[target]):
             raise InputError(f"The training data has no label for {target}, so its loss cannot be chosen.")
     return {target: choose_objective(target, shapes[target], labels[target]) for target in open_}
+
+
+def is_yes_or_no(plan: Plan, target: Property, samples: Samples) -> bool:
+    """Whether a concept's label is a decision, as far as the data shows it without the learners."""
+    if target.name != LABEL or not plan.is_fixed(plan.kind_of(target)):
+        return target.name == LABEL
+    labels = (known_labels(batch, plan.labels.get(target, ())) for batch in batches(plan, samples, 256))
+    return all(
+        isinstance(label, Real | np.bool_) and 0 <= float(label) <= 1 for own in labels for label in own.values()
+    )
 
 
 @torch.no_grad()

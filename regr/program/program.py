@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -12,6 +12,7 @@ import torch
 from regr.data import Format, JsonLines
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
+from regr.program.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.evaluation import Evaluation, measure
 from regr.program.losses import LossFunction, by_property
 from regr.program.model import Model
@@ -23,7 +24,7 @@ from regr.program.settings import Settings
 from regr.program.storage import read_model, write_model
 from regr.program.training import Epoch, Trainer
 from regr.sensor import FittedLearner
-from regr.sensor.batch import batches
+from regr.sensor.batch import Batch, batches
 from regr.sensor.columns import split
 
 Location: TypeAlias = str | PathLike[str]
@@ -57,15 +58,29 @@ class Program:
         self.graph = graph.graph if isinstance(graph, Concept) else graph
         self.format = format or JsonLines()
         self.settings = Settings().changed(settings)
-        self._model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"))
+        self.model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"))
         self._online: Trainer | None = None
 
     @property
     def objectives(self) -> dict[Property, str]:
         """The loss that was derived for each property: "binary", "categorical", "regression" or "agreement"."""
-        labelled = self._model.plan.labels
-        found = self._model.targets.objectives.items()
+        labelled = self.model.plan.labels
+        found = self.model.targets.objectives.items()
         return {t: objective.name if t in labelled else "agreement" for t, objective in found if len(t.assignments) > 1}
+
+    @property
+    def history(self) -> list[Epoch]:
+        """The learning curves: each epoch of the last `fit`. They are saved and loaded with the model."""
+        return list(self.model.history)
+
+    def check(self, data: Data) -> list[GoldViolation]:
+        """Return the instances of hard constraints that the gold labels break. Unknown labels break nothing.
+
+        It needs no training, unless a learner proposes the parts that have the labels or what a constraint reads.
+        """
+        samples = self._labelled(data, "data to check")
+        inference = self.model.inference_for(samples)
+        return gold_violations(self.model.inference if needs_learners(inference) else inference, samples)
 
     def fit(
         self,
@@ -91,7 +106,7 @@ class Program:
         held_out = [] if dev is None else self._labelled(dev, "dev data")
         self._online = None
         with torch.random.fork_rng(devices=[]):
-            run = Run(self._model, chosen, samples, held_out, None if out is None else Path(out))
+            run = Run(self.model, chosen, samples, held_out, None if out is None else Path(out))
             return run.complete(resume=resume, overwrite=overwrite)
 
     def partial_fit(self, data: Data) -> float:
@@ -99,7 +114,7 @@ class Program:
 
         If this is the first training, vocabularies and objectives are settled by these samples.
         """
-        model, settings, samples = self._model, self.settings, list(self._read(data))
+        model, settings, samples = self.model, self.settings, list(self.read(data))
         if not samples:
             return 0.0
         if not model.started:
@@ -116,15 +131,24 @@ class Program:
                     node.sensor.partial_fit(examples, gold)
         return loss / len(samples)
 
-    def evaluate(self, data: Data) -> Evaluation:
-        """Measure against the gold labels, without inference and with it."""
-        model, size, outcomes = self._model, self.settings.batch_size, list[Outcome]()
+    def evaluate(self, data: Data, *, watch: Callable[[Batch, Outcome], object] | None = None) -> Evaluation:
+        """Measure against the gold labels, without inference and with it.
+
+        Args:
+            watch: is shown each batch and its answers.
+        """
+        model, size, outcomes = self.model, self.settings.batch_size, list[Outcome]()
         samples = self._labelled(data, "data to evaluate on")
         stream = with_bar(batches(model.plan, samples, size), "evaluating", -(-len(samples) // size), self.settings)
         compares = type(self.format).compare is not Format.compare
-        evaluation = measure(
-            model, stream, self.settings.agreement, check=True, watch=outcomes.append if compares else None
-        )
+
+        def keep(batch: Batch, outcome: Outcome) -> None:
+            if compares:
+                outcomes.append(outcome)
+            if watch:
+                watch(batch, outcome)
+
+        evaluation = measure(model, stream, self.settings.agreement, check=True, watch=keep)
         predicted = (Prediction(o, place).labelled() for o in outcomes for place in range(len(o.samples)))
         evaluation.measures |= self.format.compare(samples, predicted)
         return evaluation
@@ -139,44 +163,45 @@ class Program:
 
     def stream(self, data: Data, *, inference: bool = True, time_limit: float | None = None) -> Iterator[Prediction]:
         """Like `predict`, but takes the samples and yields the predictions a batch at a time."""
-        self._model.targets  # noqa: B018 - an untrained program is an error even without samples
-        for batch in batches(self._model.plan, self._read(data), self.settings.batch_size):
+        self.model.targets  # noqa: B018 - an untrained program is an error even without samples
+        for batch in batches(self.model.plan, self.read(data), self.settings.batch_size):
             with torch.no_grad():
-                outcome = Outcome(self._model, batch, inference=inference, time_limit=time_limit)
+                outcome = Outcome(self.model, batch, inference=inference, time_limit=time_limit)
             yield from (Prediction(outcome, place) for place in range(len(batch.samples)))
 
     @torch.no_grad()
     def query(self, source: Property, data: Data) -> list[Any]:
         """Return any property for each sample: its value, or for parts and tuples the values of its rows."""
-        plan, found = self._model.plan, []
+        plan, found = self.model.plan, []
         if not all(node.sensor.ready for node in plan.upstream(found.node for found in plan.sources(source))):
-            self._model.targets  # noqa: B018 - says that the program must be trained first
+            self.model.targets  # noqa: B018 - says that the program must be trained first
         kind = plan.kind_of(source)
-        for batch in batches(plan, self._read(data), self.settings.batch_size):
+        for batch in batches(plan, self.read(data), self.settings.batch_size):
             found += split(batch[source], batch.bounds(kind)) if kind.whole else list(batch[source])
         return found
 
     @torch.no_grad()
     def loss(self, data: Data) -> dict[Property, float]:
         """Return each property's weighted loss, as the mean over the samples."""
-        losses, samples = self._model.losses(self.settings.agreement), list(self._read(data))
+        losses, samples = self.model.losses(self.settings.agreement), list(self.read(data))
         total = torch.zeros(len(losses.properties))
-        for batch in batches(self._model.plan, samples, self.settings.batch_size):
+        for batch in batches(self.model.plan, samples, self.settings.batch_size):
             total += losses(batch) * len(batch.samples) / len(samples)
         return {t: loss for t, loss in zip(losses.properties, total.tolist(), strict=True) if len(t.assignments) > 1}
 
     def save(self, folder: Location) -> None:
         """Write the model, as safetensors and JSON. It replaces one that the folder holds, in one step."""
-        write_model(Path(folder), self._model.snapshot())
+        write_model(Path(folder), self.model.snapshot())
 
     def load(self, folder: Location) -> Self:
         """Take the state of a model that a program with the same declaration saved. No code is run from it."""
         self._online = None
         with torch.random.fork_rng(devices=[]):
-            self._model.restore(read_model(Path(folder)), str(folder))
+            self.model.restore(read_model(Path(folder)), str(folder))
         return self
 
-    def _read(self, data: Data) -> Iterable[Mapping[str, Any]]:
+    def read(self, data: Data) -> Iterable[Mapping[str, Any]]:
+        """Return the samples of a file, or the samples that were given."""
         if isinstance(data, str | PathLike):
             return self.format.read(data)
         if isinstance(data, Mapping):
@@ -184,9 +209,9 @@ class Program:
         return data
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
-        samples = list(self._read(data))
+        samples = list(self.read(data))
         what += f" in {data}" if isinstance(data, str | PathLike) else ""
         if not samples:
             raise InputError(f"The {what} has no samples.")
-        require_labels(self._model.plan, samples, what, every=every)
+        require_labels(self.model.plan, samples, what, every=every)
         return samples

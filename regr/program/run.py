@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import asdict
 from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
@@ -15,6 +14,7 @@ import torch
 from rich.console import Console
 from rich.progress import track
 
+from regr.program.checking import gold_violations, needs_learners
 from regr.program.evaluation import measure
 from regr.program.model import Model
 from regr.program.preparation import Samples, follows_gradients, lessons, prepare
@@ -60,10 +60,11 @@ class Run:
         self._seed(0)
         prepare(model.plan, self._train, settings.batch_size, fit=checkpoint is None)
         model.start(self._train, self._dev, settings.batch_size)
-        if out:
-            (out / CHECKPOINT).mkdir(
-                parents=True, exist_ok=True
-            )  # fails now, if it must, and not after the first epoch
+        if out:  # fails now, if it must, and not after the first epoch
+            (out / CHECKPOINT).mkdir(parents=True, exist_ok=True)
+        if settings.progress and model.targets.decisions:
+            print(self._state_of_gold(), file=sys.stderr)
+        model.history = self._history
         trainer = Trainer(model.plan, model.losses(settings.agreement), settings)
         if checkpoint:
             trainer.restore(checkpoint.optimizer)
@@ -75,7 +76,19 @@ class Run:
                 print(self._history[-1], file=sys.stderr)
         if not self._history[-1].best:
             model.restore(self._best or read_model(out or Path()), str(out))
-        return self._history
+            model.history = self._history
+            if out:  # with the epochs after the best one, for the learning curves
+                write_model(out, model.snapshot())
+        return list(self._history)
+
+    def _state_of_gold(self) -> str:
+        inference, size = self._model.inference, f"{len(self._train)} samples"
+        if needs_learners(inference):
+            return f"{size}; their rows come from a learner, so Program.check needs the trained model"
+        found = gold_violations(inference, self._train)
+        first = f". Program.check lists them. The first:\n  {found[0]}" if found else ""
+        number = f"{len(found)} violation{'s' * (len(found) != 1)}"
+        return f"{size}, with {number} of the constraints in the gold labels{first}"
 
     def _epoch(self, trainer: Trainer, sizes: object) -> Epoch:
         model, settings, train = self._model, self._settings, self._train
@@ -101,7 +114,7 @@ class Run:
                 self._best = deepcopy(self._model.snapshot())
             return
         saved = self._model.snapshot()
-        saved.training = {"history": [asdict(epoch) for epoch in self._history], "terms": self._terms}
+        saved.training["terms"] = self._terms
         if len(self._history) == 1:
             remove_model(self._out / CHECKPOINT)  # that of an earlier run, which this one replaces
         if self._history[-1].best:
@@ -118,7 +131,7 @@ class Run:
                     "data and settings, or start again with --overwrite."
                 )
         self._model.restore(checkpoint, str(out))
-        self._history = [Epoch(**epoch) for epoch in checkpoint.training["history"]]
+        self._history = self._model.history
         return checkpoint
 
     def _seed(self, epoch: int) -> np.random.Generator:

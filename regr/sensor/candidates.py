@@ -67,12 +67,10 @@ class CandidateSensor(RowSensor):
             )
 
     def make(self, batch: Batch, kind: Kind) -> tuple[Rows, Column]:
-        assert kind.whole
         arguments = self._product(batch, kind) if self.listed is None else self._read(batch, kind, self.listed)
         if self.keep and len(arguments):
             arguments = arguments[self._kept(self.keep, batch, kind, arguments)]
-        wholes = batch.enclosing(kind.arguments[0], kind.whole)[arguments[:, 0]]
-        return Rows(np.bincount(wholes, minlength=len(batch.rows(kind.whole))), arguments), torch.from_numpy(arguments)
+        return tuple_rows(batch, kind, arguments)
 
     def _product(self, batch: Batch, kind: Kind) -> Indices:
         assert kind.whole
@@ -141,6 +139,13 @@ class LikelySensor(Sensor):
         scores = [tensor.detach().float().numpy() for tensor in batch.tensors(self.inputs, node.kind)]
         best = np.maximum.reduce([own if own.ndim == 1 else own.reshape(len(own), -1).max(axis=1) for own in scores])
         return torch.from_numpy(best >= log(self.probability / (1 - self.probability)))
+
+
+def tuple_rows(batch: Batch, kind: Kind, arguments: Indices) -> tuple[Rows, Column]:
+    """Return the rows and the value of tuples that are in the order of their wholes."""
+    assert kind.whole
+    wholes = batch.enclosing(kind.arguments[0], kind.whole)[arguments[:, 0]]
+    return Rows(np.bincount(wholes, minlength=len(batch.rows(kind.whole))), arguments), torch.from_numpy(arguments)
 
 
 def _booleans(column: Column, size: int, name: str) -> Any:

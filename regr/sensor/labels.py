@@ -17,6 +17,7 @@ from regr.sensor.fields import argument_rows, field_by_row, field_by_sample, fin
 
 if TYPE_CHECKING:
     from regr.sensor.batch import Batch
+    from regr.sensor.rows import Kind
 
 
 class LabelSensor(Sensor):
@@ -135,6 +136,13 @@ class LabelSensor(Sensor):
         places = batch.enclosing(node.kind, batch.plan.root).tolist()
         columns = [as_list(column) for column in batch.aligned(self.inputs[0], node.kind)] if places else []
         return [_flat(identity) for identity in zip(places, *columns, strict=True)]
+
+    @staticmethod
+    def rows_by_identity(batch: Batch, kind: Kind, by: Property | None) -> dict[tuple[Hashable, ...], int]:
+        """Return each row of the batch by its sample, followed by its `by` value or else its number in the sample."""
+        places = batch.enclosing(kind, batch.plan.root)
+        values = np.arange(len(places)) - batch.bounds(kind)[places] if by is None else batch.aligned(by, kind)[0]
+        return {_flat(identity): row for row, identity in enumerate(zip(places.tolist(), values, strict=True))}
 
     def _entries(self, batch: Batch, node: Node, found: list[Any]) -> Iterator[tuple[int, tuple[Any, ...], Hashable]]:
         for place, value in enumerate(found):

@@ -64,6 +64,11 @@ def test_evaluate_agrees_with_the_file_that_predict_writes(trained, tmp_path):
             assert ends == SIGNATURES[relation["type"]]
 
 
+def test_predict_explains_each_change(trained):
+    printed = regr("predict", SCRIPT, "--model", trained[0], CORPUS, "--why")
+    assert printed.count(", although the learner gave it") == printed.count("by inference") > 0
+
+
 def test_predict_needs_no_gold(trained, tmp_path):
     lines = [line.split("\t") for line in CORPUS.read_text().splitlines()]
     (tmp_path / "bare.corp").write_text("".join("\t".join([f[0], "O", *f[2:]]) + "\n" for f in lines if len(f) == 9))

@@ -59,6 +59,9 @@ def test_early_stopping_ends_with_the_best_epoch(pets, echo, tmp_path, saving):
     history = program.fit([{"gold": "dog"}], dev, out=tmp_path if saving else None)
     assert [epoch.best for epoch in history] == [True, False, False]
     assert program.evaluate(dev).loss == history[0].dev_loss < history[-1].dev_loss
+    if not saving:
+        program.save(tmp_path)
+    assert Program(thing).load(tmp_path).history == history
 
 
 def test_a_run_killed_at_any_write_loads_and_resumes_to_the_same_end(tagger, sentences, tmp_path, monkeypatch):
