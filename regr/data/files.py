@@ -3,17 +3,22 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from regr.errors import InputError
 
 
 def read_text(path: Path) -> str:
+    return "".join(read_lines(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as stream:
+            yield from stream
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
     except OSError as error:
@@ -47,3 +52,19 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_output(path: Path) -> Iterator[TextIO]:
+    """Yield a stream whose text takes the place of `path` only if all goes well."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        try:
+            yield stream
+        except UnicodeEncodeError as error:
+            raise InputError(f"{path} cannot be written: the data has text that is not Unicode ({error}).") from None
+
+
+def refuse_overwriting(output: Path, others: Iterable[Path | None], option: str = "--output") -> None:
+    for path in filter(None, others):
+        if output.samefile(path) if output.exists() and path.exists() else output.resolve() == path.resolve():
+            raise InputError(f"{option} would overwrite {path}, which this command also uses. Name another file.")

@@ -1,14 +1,18 @@
 """What a program needs of a file format, and the default one."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any, TextIO
 
-from regr.data.files import parse_json, read_text, replacing
+from regr.data.files import parse_json, read_text, text_output
+from regr.data.writing import write_json
 from regr.errors import InputError
+
+_GAP = re.compile(r"\s*[\[,]\s*")
 
 
 class Sample(dict[str, Any]):
@@ -27,7 +31,7 @@ class Format:
 
     def write(self, path: str | PathLike[str], samples: Iterable[Mapping[str, Any]]) -> None:
         """Write all of the samples or, after any failure, leave the path as it was."""
-        with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8") as stream:
+        with text_output(Path(path)) as stream:
             self.dump(samples, stream)
 
     def parse(self, text: str, path: Path) -> list[Sample]:
@@ -46,7 +50,8 @@ class JsonLines(Format):
 
     def parse(self, text: str, path: Path) -> list[Sample]:
         if text.lstrip().startswith("["):
-            records = {f"{path}, record {number}": record for number, record in enumerate(parse_json(text, path), 1)}
+            listed = parse_json(text, path)
+            records = dict(zip(_origins(text, len(listed), path), listed, strict=True))
         else:
             lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
             records = {f"{path}, line {number}": parse_json(line, path, number) for number, line in lines}
@@ -56,4 +61,16 @@ class JsonLines(Format):
         return [Sample(record, origin) for origin, record in records.items()]
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
-        stream.writelines(json.dumps(dict(sample), default=lambda array: array.tolist()) + "\n" for sample in samples)
+        write_json(stream, map(dict, samples), as_list=False)
+
+
+def _origins(text: str, count: int, path: Path) -> list[str]:
+    """Name the items of a JSON list by the lines that they start on or, where two share a line, by their numbers."""
+    lines, line, counted, end, decoder = list[int](), 1, 0, 0, json.JSONDecoder()
+    while len(lines) < count and (gap := _GAP.match(text, end)):
+        line += text.count("\n", counted, gap.end())
+        if line in lines[-1:] or (not lines and "\n" not in text.strip()):
+            return [f"{path}, record {number}" for number in range(1, count + 1)]
+        lines.append(line)
+        counted, (_, end) = gap.end(), decoder.raw_decode(text, gap.end())
+    return [f"{path}, line {line}" for line in lines]

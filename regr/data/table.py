@@ -1,0 +1,167 @@
+"""A table from any file: named columns of text, a block of rows at a time, each row knowing its line."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from reprlib import repr as brief
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from regr.data.writing import unguarded
+from regr.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+
+MISSING = r"(?i)^(|\?|na|n/a|nan|null)$"
+NUMBER = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+
+
+@dataclass
+class Block:
+    """Some rows of a table.
+
+    Attributes:
+        cells: an Arrow array of text for each column.
+        lines: where each row starts in the file.
+    """
+
+    cells: Sequence[Any]
+    lines: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def texts(self, column: int) -> list[str]:
+        return [unicodedata.normalize("NFC", unguarded(cell.strip())) for cell in self.cells[column].to_pylist()]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of a column's values are numbers, so that any others are likely to be mistakes."""
+        cells = pc.utf8_trim_whitespace(self.cells[column])
+        return 2 * _count(cells, NUMBER) > len(cells) - _count(cells, MISSING)
+
+
+@dataclass
+class Table:
+    """A table that is read once, from top to bottom.
+
+    Attributes:
+        names: the header. A column without a name has "".
+        first: the first block, to judge the columns by. It has no rows only if the table has none.
+        notes: what was skipped, for the user to see.
+        unit: what the numbers of its rows count: lines, or the records of a JSON file that is all one line.
+        decimal_comma: whether a number such as 1,234 is known to have a decimal comma.
+    """
+
+    path: Path
+    names: list[str]
+    rest: Iterator[Block]
+    notes: list[str] = field(default_factory=list)
+    decimal_comma: bool = False
+    unit: str = "line"
+
+    def __post_init__(self) -> None:
+        if twice := [name for name, times in Counter(self.names).items() if name and times > 1]:
+            raise InputError(f"{self.path} has two columns called {twice[0]!r}. Its header must name each one once.")
+        self.first = next(self.rest, Block([pa.nulls(0, pa.string())] * len(self.names), []))
+        self._marks: set[str] = set()
+        self._sums: dict[tuple[int, ...], Floats] = {}
+
+    @classmethod
+    def of_rows(cls, path: Path, names: list[str], rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Self:
+        cells = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+        return cls(path, names, iter([Block(cells, lines)] if rows else []))
+
+    def __iter__(self) -> Iterator[Block]:
+        return chain([self.first], self.rest)
+
+    def rows(self) -> Iterator[tuple[int, tuple[str, ...]]]:
+        """Yield each row's line and its cells."""
+        for block in self:
+            yield from zip(block.lines, zip(*map(block.texts, range(len(self.names))), strict=True), strict=True)
+
+    def title(self, column: int) -> str:
+        return self.names[column] or f"column {column + 1}"
+
+    def where(self, line: int, column: int | None = None) -> str:
+        return f"{self.path}, {self.unit} {line}" + ("" if column is None else f", under {self.title(column)!r}")
+
+    def numbers(self, block: Block, columns: Sequence[int], *, truths: bool = False, advice: str = "") -> Floats:
+        """Return [rows, columns], with NaN for what is missing. Give it each block once, in order.
+
+        Args:
+            truths: also read true and yes as 1, and false and no as 0.
+            advice: the way out, for a cell that is no number.
+        """
+        if not len(block) or not columns:
+            return np.empty((len(block), len(columns)))
+        cells = pa.concat_arrays([block.cells[column] for column in columns])
+        if "." not in self._marks and _count(cells, r"\."):
+            self._marks.add(".")
+        try:
+            values = cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            values = self._tidied(cells, block, columns, truths, advice).cast(pa.float64())
+        numbers = np.from_dlpack(values).reshape(len(columns), len(block)).T.astype(np.float64, order="C")
+        if len(self._marks) > 1:
+            raise InputError(
+                f"{self.path} has numbers with a point and numbers with a comma, between lines {self.first.lines[0]} "
+                f"and {block.lines[-1]}. Use one decimal mark, and no thousands separator."
+            )
+        self._refuse_totals(block, tuple(columns), numbers)
+        return numbers
+
+    def _tidied(self, cells: Any, block: Block, columns: Sequence[int], truths: bool, advice: str) -> Any:
+        def refuse(wrong: Any, reason: str) -> None:
+            if len(found := np.from_dlpack(pc.indices_nonzero(wrong))):
+                place = int(found[(found % len(block)).argmin()])
+                column, row = divmod(place, len(block))
+                where = self.where(block.lines[row], columns[column])
+                raise InputError(f"{where}: {brief(cells[place].as_py())} {reason}".rstrip())
+
+        cells = pc.utf8_trim_whitespace(cells)
+        if _count(cells, ","):
+            if not self.decimal_comma and _count(cells, ",") == _count(cells, _THOUSANDS):
+                refuse(pc.match_substring(cells, ","), "has a decimal comma or a thousands one. Use a point or none.")
+            self.decimal_comma = True
+            self._marks.add(",")
+        tidy = pc.replace_substring(cells, ",", ".")
+        try:
+            return tidy.cast(pa.float64())
+        except pa.ArrowInvalid:
+            spellings = {"\u2212": "-"} | ({r"(?i)^(true|yes)$": "1", r"(?i)^(false|no)$": "0"} if truths else {})
+        for pattern, replacement in spellings.items():
+            tidy = pc.replace_substring_regex(tidy, pattern, replacement)
+        missing = pc.match_substring_regex(tidy, MISSING)
+        wanted = "1, 0, true or false" if truths else "a number"
+        refuse(pc.invert(pc.or_(missing, pc.match_substring_regex(tidy, NUMBER))), f"is not {wanted}. {advice}")
+        return pc.replace_substring_regex(tidy, MISSING, "nan", max_replacements=1)
+
+    def _refuse_totals(self, block: Block, columns: tuple[int, ...], numbers: Floats) -> None:
+        """A spreadsheet's row of totals would pass for data."""
+        finite = np.where(np.isfinite(numbers), numbers, 0)
+        sums = self._sums[columns] = self._sums.get(columns, 0) + finite.sum(axis=0)
+        if _TOTAL.fullmatch(block.cells[0][-1].as_py().strip()) and np.allclose(sums, 2 * finite[-1], rtol=1e-3):
+            raise InputError(f"{self.where(block.lines[-1])} holds the totals of the rows above it. Remove it.")
+
+
+def joined(blocks: Iterable[Block]) -> Block:
+    """Return one block with the rows of all."""
+    listed = list(blocks)
+    cells = [pa.concat_arrays(parts) for parts in zip(*(block.cells for block in listed), strict=True)]
+    return Block(cells, [line for block in listed for line in block.lines])
+
+
+def _count(cells: Any, pattern: str) -> int:
+    return int(pc.sum(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
