@@ -1,0 +1,1 @@
+"""Gymnasium agents and wrappers that use rules."""
