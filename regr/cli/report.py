@@ -1,3 +1,45 @@
+"""The command that writes the HTML report."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from regr.errors import InputError
+
 commands = typer.Typer()
+
+
+@commands.command()
+def report(
+    source: Annotated[
+        Path, typer.Argument(help="A Python file that makes a regr.Program, or an ontology.", show_default=False)
+    ],
+    file: Annotated[Path | None, typer.Argument(help="The data. It needs no gold labels.", show_default=False)] = None,
+    model: Annotated[Path | None, typer.Option(help="The folder that `regr train` wrote.", show_default=False)] = None,
+    output: Annotated[Path, typer.Option(help="The HTML file.")] = Path("report.html"),
+    title: Annotated[str | None, typer.Option(help="In place of the name of the script or the ontology.")] = None,
+    explain_for: Annotated[
+        float, typer.Option(min=0, help="Seconds after which only what inference changed is explained.")
+    ] = 30,
+) -> None:
+    """Write one HTML file with the graph, the learning curves, the scores and each prediction's reasons."""
+    import regr
+    from regr.data.files import refuse_overwriting
+
+    refuse_overwriting(output, [source, file])
+    drawn: regr.Graph | regr.Program
+    if source.suffix.lower() == ".py":
+        from regr.program import load_script
+
+        drawn = load_script(source)
+        if model:
+            drawn.load(model)
+        elif file and not drawn.model.started:
+            raise InputError(f"A report on {file} needs a trained model. Add --model with the folder of `regr train`.")
+    elif file or model:
+        raise InputError(f"Data and --model go with a script, and {source} is no .py file. An ontology is given alone.")
+    else:
+        drawn = regr.load_ontology(source)
+    regr.write_report(drawn, file, output=output, title=title or source.name, explain_for=explain_for)
+    print(f"Wrote {output}.")

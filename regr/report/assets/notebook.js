@@ -1,0 +1,10 @@
+// A picture in a notebook's frame, which grows to fit it.
+
+unpacked().then((data) => {
+  const picture = data.graph ? html("div", { class: "card" }, graphView(data.graph)) : [sampleCard(data.samples[0], data), factLegend(false)];
+  const content = html("div", { class: "framed" }, picture);
+  fill(document.body, content);
+  if (!frameElement) return;
+  frameElement.previousElementSibling?.remove(); // the plain text, for viewers that show no frames
+  new ResizeObserver(() => (frameElement.style.height = `${content.offsetHeight + 1}px`)).observe(content);
+});

@@ -1,0 +1,134 @@
+// A text with marks under its words and arcs over them. It breaks its own lines, so that arcs can follow.
+
+const WORD_GAP = 6;
+const ARC_LANE = 24;
+const MARK_LANE = 22;
+const WORD_HEIGHT = 24;
+const FIRST_LINES = 10;
+const ruler = document.createElement("canvas").getContext("2d");
+
+/**
+ * marks: [{first, last, label, button}], over the words from `first` to `last`.
+ * arcs: [{from, to, label, button, classes, hue}], between two words.
+ * Each `button()` makes a new element, since a mark or an arc may appear on two lines.
+ */
+function textView(words, marks, arcs, terms) {
+  const view = html("div", { class: "text", dir: "auto" }, words[0]);
+  let limit = FIRST_LINES;
+  const draw = (width) => {
+    const family = getComputedStyle(view).fontFamily;
+    const measure = (text, font) => ((ruler.font = `${font} ${family}`), Math.ceil(ruler.measureText(text).width));
+    const labelWidth = ({ label }) => Math.min(measure(label, "600 12px") + 16, width);
+    const sizes = words.map((word) => measure(word.trimEnd(), "16px"));
+    const lines = linesOf(words, sizes, marks, labelWidth, width);
+    const showAll = () => ((limit = Infinity), draw(width), view.children[FIRST_LINES].querySelector("button")?.focus());
+    fill(
+      view,
+      lines.slice(0, limit).map((line) => lineView(line, words, marks, arcs, labelWidth, width, terms)),
+      lines.length > limit && linkButton(counted(lines.length - limit, "more line"), showAll),
+    );
+  };
+  onWidth(view, draw);
+  return view;
+}
+
+/** Lines, each {first, last, cells}. A word's cell is wide enough for its share of every label under it. */
+function linesOf(words, sizes, marks, labelWidth, width) {
+  const needs = [...sizes];
+  const joined = new Set();
+  for (const mark of marks) {
+    const own = needs.slice(mark.first, mark.last + 1);
+    const room = own.reduce((sum, size) => sum + size);
+    own.forEach((size, k) => (needs[mark.first + k] = size + Math.max(labelWidth(mark) - room, 0) / own.length));
+    if (room < width / 2) for (let word = mark.first; word < mark.last; word++) joined.add(word);
+  }
+  const gapAfter = (word) => (words[word].endsWith(" ") ? WORD_GAP : 1);
+  const lines = [];
+  let x = Infinity;
+  needs.forEach((need, word) => {
+    let wanted = need; // a short mark moves to the next line whole
+    for (let next = word; !joined.has(word - 1) && joined.has(next); next++) wanted += gapAfter(next) + needs[next + 1];
+    if (x > 0 && x + wanted > width) lines.push({ first: word, cells: [] }), (x = 0);
+    const line = Object.assign(lines.at(-1), { last: word });
+    line.cells.push({ left: x, right: x + Math.min(need, width) });
+    x += need + gapAfter(word);
+  });
+  return lines;
+}
+
+/** Give each item the lowest lane in which nothing else lies between its `left` and `right`. */
+function inLanes(items, overInner) {
+  items.forEach((item, place) => {
+    const taken = items.slice(0, place).filter((other) => other.left < item.right && item.left < other.right);
+    const lanes = new Set(taken.map(({ lane }) => lane));
+    for (item.lane = overInner ? Math.max(-1, ...lanes) + 1 : 0; lanes.has(item.lane); ) item.lane++;
+  });
+  return Math.max(-1, ...items.map(({ lane }) => lane)) + 1;
+}
+
+function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width, terms) {
+  const has = (word) => first <= word && word <= last;
+  const cell = (word) => cells[Math.min(Math.max(word, first), last) - first];
+  const placed = (element, left, size, top) => {
+    Object.assign(element.style, { insetInlineStart: `${left}px`, width: `${size}px`, top: `${top}px` });
+    return element;
+  };
+
+  const under = marks
+    .filter((mark) => mark.first <= last && first <= mark.last)
+    .map((mark) => ({ mark, left: cell(mark.first).left, right: cell(mark.last).right }));
+  const markLanes = inLanes(under, false);
+
+  // An arc whose other end is on another line runs out at that side, and is labelled on both lines.
+  const middle = (word) => (word < first ? 0 : word > last ? width : (cell(word).left + cell(word).right) / 2);
+  const over = arcs
+    .filter(({ from, to }) => has(from) || has(to))
+    .map((arc) => {
+      const [start, stop] = [middle(arc.from), middle(arc.to)].sort((a, b) => a - b);
+      const size = labelWidth(arc);
+      const centre = arc.from > last || arc.to > last ? Math.min(start + 24 + size / 2, (start + stop) / 2) : (start + stop) / 2;
+      const at = Math.max(0, Math.min(centre - size / 2, width - size));
+      return { arc, at, size, length: stop - start, left: Math.min(start, at) - 1, right: Math.max(stop, at + size) + 1 };
+    })
+    .sort((a, b) => a.length - b.length);
+  const baseline = inLanes(over, true) * ARC_LANE + (over.length ? 10 : 0);
+  const heightOf = ({ lane }) => baseline - 22 - lane * ARC_LANE;
+
+  // The legs on one word stand side by side: those of leftward arcs first, and higher arcs nearer the middle.
+  const legs = over.flatMap((item) =>
+    [[item.arc.from, item.arc.to, "start"], [item.arc.to, item.arc.from, "stop"]].map(([word, other, end]) => ({
+      item, word, end, order: Math.sign(other - word) / (item.lane + 1),
+    })),
+  );
+  for (const [word, own] of Map.groupBy(legs, ({ word }) => word)) {
+    const step = has(word) ? Math.min(10, (cell(word).right - cell(word).left) / own.length) : 0;
+    own.sort((a, b) => a.order - b.order);
+    own.forEach(({ item, end }, place) => (item[end] = middle(word) + (place - (own.length - 1) / 2) * step));
+  }
+
+  const arcPath = (item) => {
+    const { arc, start, stop } = item;
+    const y = heightOf(item);
+    const bend = Math.sign(stop - start) * Math.min(8, Math.abs(stop - start) / 2);
+    const rise = has(arc.from) ? `M${start} ${baseline}V${y + 8}q0 -8 ${bend} -8` : `M${start} ${y}`;
+    const fall = has(arc.to) ? `H${stop - bend}q${bend} 0 ${bend} 8V${baseline - 5}` : `H${stop}`;
+    return svg(
+      "g",
+      { class: arc.classes, style: { "--hue": arc.hue } },
+      svg("path", { d: rise + fall }),
+      has(arc.to) && svg("polygon", { points: `${stop},${baseline + 1} ${stop - 4},${baseline - 7} ${stop + 4},${baseline - 7}` }),
+    );
+  };
+
+  const wordView = ({ left, right }, place) => {
+    return placed(html("span", { class: "word" }, highlighted(words[first + place], terms)), left, right - left, baseline);
+  };
+  return html(
+    "div",
+    { class: "line", style: { height: `${baseline + WORD_HEIGHT + markLanes * MARK_LANE}px` } },
+    over.length > 0 && svg("svg", { "aria-hidden": "true", width, height: baseline + 2 }, over.map(arcPath)),
+    cells.map(wordView),
+    under.map(({ mark, left, right, lane }) => placed(mark.button(), left, right - left, baseline + WORD_HEIGHT + lane * MARK_LANE)),
+    over.map((item) => placed(item.arc.button(), item.at, item.size, heightOf(item) - 10)),
+  );
+}

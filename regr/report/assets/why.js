@@ -1,0 +1,62 @@
+// The explanation of one atom: what the learner said, what forced the answer, and what the opposite would lose.
+
+/** `open(fact)` goes on to another atom of the sample. */
+function whyView(fact, facts, sample, axioms, open) {
+  const mention = (other, holds, prefix = holds ? "" : "not ") => {
+    const text = prefix + atomText(other);
+    const name = other.shown && other !== fact ? linkButton(text, () => open(other)) : html("span", {}, text);
+    const score = other === fact ? null : other.fixed ? "given" : other.probability.toFixed(2);
+    return html("span", { class: "mention" }, name, score && html("small", {}, score));
+  };
+  const reasonView = (number) => {
+    const [own, given] = sample.reasons[number];
+    const parts = [
+      ...given.map((atom) => mention(facts[atom < 0 ? ~atom : atom], atom >= 0)),
+      ...own.map((axiom) => html("code", { class: "axiom" }, axioms[axiom])),
+    ];
+    return firstFew(parts, 8, (part, place) => html("span", {}, place > 0 && html("span", { class: "muted" }, " and "), part));
+  };
+  const changeView = ([number, reason]) => {
+    const other = facts[number];
+    const cause = other.changed ? "no longer forced by " : "forced by ";
+    const head = mention(other, !other.holds, other.holds ? "lose " : "gain ");
+    return html("li", {}, head, reason != null && html("p", { class: "cause" }, html("span", { class: "muted" }, cause), reasonView(reason)));
+  };
+
+  const terms = [["Learner", learnerView(fact)], ["Output", outputText(fact)], ["Gold", goldView(fact)]];
+  if (fact.why) {
+    const [loss, reason, changes] = fact.why;
+    const cost = () => [
+      "The best such output scores ",
+      html("b", {}, loss.toFixed(2)),
+      ` less in log-odds, and changes ${changes.length ? `${counted(changes.length, "other decision")}:` : "nothing else."}`,
+      html("ul", { class: "changes" }, firstFew(changes, 6, changeView, "li")),
+    ];
+    terms.push(["Forced by", reason != null && reasonView(reason)]);
+    terms.push([fact.holds ? "Without it" : "With it", loss == null ? "No output is consistent." : cost()]);
+  } else if (fact.probability != null && !fact.fixed) {
+    const cause = fact.column.decided ? sample.unexplained : "Inference does not decide this property.";
+    terms.push(["Why", html("span", { class: "muted" }, cause)]);
+  }
+  return termsView(terms);
+}
+
+function learnerView({ probability, value, fixed, flags }) {
+  if (value != null) return value;
+  if (probability == null) return "It was no candidate, so no learner scored it.";
+  const meter = html("span", { class: "meter", style: { "--share": probability } });
+  return [meter, html("b", {}, probability.toFixed(2)), `, so ${flags & SAID ? "yes" : "no"}`, fixed && ". An infinite score fixes it."];
+}
+
+function outputText({ holds, changed, value }) {
+  if (value != null) return null;
+  const verdict = holds ? "Yes" : "No";
+  return changed ? [verdict, ", ", html("b", { class: "overruled" }, STATE_WORDS[holds ? "added" : "removed"])] : verdict;
+}
+
+function goldView({ gold, wrong, changed, expected }) {
+  const truth = expected ?? (gold == null ? null : gold ? "Yes" : "No");
+  if (gold == null) return truth;
+  const verdict = changed ? `inference made it ${wrong ? "wrong" : "right"}` : `the output is ${wrong ? "wrong" : "right"}`;
+  return [truth, ", so ", html("span", { class: wrong ? "bad" : "good" }, verdict)];
+}

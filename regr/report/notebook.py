@@ -1,0 +1,35 @@
+"""Pictures for a notebook, which asks for them through `_repr_html_`."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from regr.report.concepts import graph_record
+from regr.report.page import GRAPH_ASSETS, SAMPLE_ASSETS, page
+
+if TYPE_CHECKING:
+    from regr.graph import Graph
+    from regr.program import Prediction
+
+SECONDS_TO_EXPLAIN = 1.0
+
+
+def draw_graph(graph: Graph) -> str:
+    return _framed(page("Concept graph", {"graph": graph_record(graph)}, (*GRAPH_ASSETS, "notebook.js")), repr(graph))
+
+
+def draw_prediction(prediction: Prediction) -> str:
+    from regr.report.samples import Samples  # it needs torch
+
+    samples = Samples(prediction.outcome.plan, prediction.outcome.targets, SECONDS_TO_EXPLAIN)
+    samples.add_prediction(prediction)
+    return _framed(page("Prediction", samples.record(), (*SAMPLE_ASSETS, "notebook.js")), str(prediction))
+
+
+def _framed(document: str, text: str) -> str:
+    """A frame keeps our styles and the notebook's apart. Viewers that strip frames are left with the text."""
+    return (
+        f'<div><pre>{escape(text)}</pre><iframe title="regr" style="border: 0; width: 100%; height: 24rem" '
+        f'srcdoc="{escape(document)}"></iframe></div>'
+    )

@@ -1,0 +1,47 @@
+"""One HTML page that holds its styles, its scripts and its data."""
+
+import gzip
+import json
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from typing import Any, TypeAlias
+
+Record: TypeAlias = dict[str, Any]
+
+GRAPH_ASSETS = ("graph.css", "arrows.js", "graph.js")
+SAMPLE_ASSETS = ("sample.css", "facts.js", "text.js", "why.js", "sample.js")
+
+
+def page(title: str, data: Record, assets: tuple[str, ...]) -> str:
+    """The data goes in as gzipped JSON in base64, so none of it can be read as markup."""
+    style, script = (_joined(("base.css", "dom.js", *assets), suffix) for suffix in (".css", ".js"))
+    packed = gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 4, mtime=0)
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}">
+<link rel="icon" href="data:,">
+<title>{escape(title)}</title>
+<style>{style}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript. It uses no network.</noscript>
+<script id="data" type="text/plain">{b64encode(packed).decode()}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _joined(assets: tuple[str, ...], suffix: str) -> str:
+    folder = files("regr.report") / "assets"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in assets if name.endswith(suffix))
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
