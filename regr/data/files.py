@@ -10,12 +10,16 @@ from typing import Any, TextIO
 
 from regr.errors import InputError
 
+BINARY_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".gz", ".zip")
+
 
 def read_text(path: Path) -> str:
     return "".join(read_lines(path))
 
 
 def read_lines(path: Path) -> Iterator[str]:
+    if path.suffix.lower() in BINARY_SUFFIXES:
+        raise InputError(f"{path} is not a text file. Unpack it, or save it as CSV.")
     try:
         with path.open(encoding="utf-8-sig") as stream:
             yield from stream

@@ -1,5 +1,6 @@
 """What a program needs of a file format, and the default one."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +10,9 @@ from reprlib import repr as brief
 from typing import Any, TextIO
 
 from regr.data.files import parse_json, read_text, text_output
-from regr.data.writing import write_json
-from regr.errors import InputError
+from regr.data.keys import Keys
+from regr.data.writing import as_rows, write_json, write_rows
+from regr.errors import DeclarationError, InputError
 
 _GAP = re.compile(r"\s*[\[,]\s*")
 
@@ -40,6 +42,10 @@ class Format:
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define dump(samples, stream).")
 
+    def record(self, sample: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a sample as the object that stands for it in a JSON file."""
+        return dict(sample)
+
     def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         """Return the measures that are usual for this format, by name. An evaluation shows them below its table."""
         return {}
@@ -61,7 +67,26 @@ class JsonLines(Format):
         return [Sample(record, origin) for origin, record in records.items()]
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
-        write_json(stream, map(dict, samples), as_list=False)
+        write_json(stream, map(self.record, samples), as_list=False)
+
+
+class Tabular(Format):
+    """A table with a row a sample. Each keyword makes a vector of some columns: `Tabular(size=["height", "weight"])`."""
+
+    def __init__(self, **vectors: Sequence[str]) -> None:
+        if odd := [key for key, names in vectors.items() if isinstance(names, str) or not names]:
+            raise DeclarationError(f"Tabular({odd[0]}=...) takes a list of column names, not {vectors[odd[0]]!r}.")
+        self.vectors = vectors
+
+    def parse(self, text: str, path: Path, keys: Keys | None = None) -> list[Sample]:
+        from regr.data.opening import open_table  # Arrow is slow to import
+        from regr.data.tabular import table_samples
+
+        return table_samples(open_table(path, io.StringIO(text)), keys or Keys(), self.vectors)
+
+    def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+        names, rows = as_rows(samples)
+        write_rows(stream, [names, *rows])
 
 
 def _origins(text: str, count: int, path: Path) -> list[str]:
@@ -69,7 +94,7 @@ def _origins(text: str, count: int, path: Path) -> list[str]:
     lines, line, counted, end, decoder = list[int](), 1, 0, 0, json.JSONDecoder()
     while len(lines) < count and (gap := _GAP.match(text, end)):
         line += text.count("\n", counted, gap.end())
-        if line in lines[-1:] or (not lines and "\n" not in text.strip()):
+        if line in lines[-1:]:
             return [f"{path}, record {number}" for number in range(1, count + 1)]
         lines.append(line)
         counted, (_, end) = gap.end(), decoder.raw_decode(text, gap.end())

@@ -10,15 +10,13 @@ from regr.data.delimited import read_delimited
 from regr.data.files import read_lines
 from regr.data.formats import JsonLines, Sample
 from regr.data.table import Table
-from regr.data.writing import JSON_SUFFIXES
+from regr.data.writing import JSON_SUFFIXES, as_rows
 from regr.errors import InputError
 
 
 def open_table(path: Path, lines: Iterable[str] | None = None) -> Table:
     """Open ARFF or JSON, by the extension, and anything else as CSV. `lines` stands for the file's text."""
     suffix, lines = path.suffix.lower(), read_lines(path) if lines is None else lines
-    if suffix in (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip"):
-        raise InputError(f"{path} is not a text file. Save it as CSV.")
     if suffix in JSON_SUFFIXES:
         return table_of(JsonLines().parse("".join(lines), path), path)
     return read_arff(lines, path) if suffix == ".arff" else read_delimited(lines, path)
@@ -28,9 +26,8 @@ def table_of(records: Sequence[Sample], path: Path) -> Table:
     """Make a column of each key, also of those in nested objects."""
     if not records:
         raise InputError(f"{path} is empty. It needs a JSON object for each row.")
-    rows = [_row(record) for record in records]
-    names = list({name: None for row in rows for name in row})
-    return table_at(path, names, [[row.get(name, "") for name in names] for row in rows], records)
+    names, rows = as_rows(map(_row, records))
+    return table_at(path, names, [[cell or "" for cell in row] for row in rows], records)
 
 
 def table_at(path: Path, names: list[str], rows: Sequence[Sequence[str]], sources: Sequence[Sample]) -> Table:

@@ -17,12 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from regr.data.cells import MISSING
 from regr.data.writing import unguarded
 from regr.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float64]
 
-MISSING = r"(?i)^(|\?|na|n/a|nan|null)$"
 NUMBER = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
@@ -97,12 +97,11 @@ class Table:
     def where(self, line: int, column: int | None = None) -> str:
         return f"{self.path}, {self.unit} {line}" + ("" if column is None else f", under {self.title(column)!r}")
 
-    def numbers(self, block: Block, columns: Sequence[int], *, truths: bool = False, advice: str = "") -> Floats:
+    def numbers(self, block: Block, columns: Sequence[int], *, truths: bool = False) -> Floats:
         """Return [rows, columns], with NaN for what is missing. Give it each block once, in order.
 
         Args:
             truths: also read true and yes as 1, and false and no as 0.
-            advice: the way out, for a cell that is no number.
         """
         if not len(block) or not columns:
             return np.empty((len(block), len(columns)))
@@ -112,7 +111,7 @@ class Table:
         try:
             values = cells.cast(pa.float64())
         except pa.ArrowInvalid:
-            values = self._tidied(cells, block, columns, truths, advice).cast(pa.float64())
+            values = self._tidied(cells, block, columns, truths).cast(pa.float64())
         numbers = np.from_dlpack(values).reshape(len(columns), len(block)).T.astype(np.float64, order="C")
         if len(self._marks) > 1:
             raise InputError(
@@ -122,13 +121,22 @@ class Table:
         self._refuse_totals(block, tuple(columns), numbers)
         return numbers
 
-    def _tidied(self, cells: Any, block: Block, columns: Sequence[int], truths: bool, advice: str) -> Any:
+    def truths(self, block: Block, columns: Sequence[int]) -> Floats:
+        """Like `numbers`, for columns of 1 and 0, true and false, or yes and no."""
+        values = self.numbers(block, columns, truths=True)
+        self.refuse(block, columns, (values != 0) & (values != 1) & ~np.isnan(values), "is not 1, 0, true or false.")
+        return values
+
+    def refuse(self, block: Block, columns: Sequence[int], wrong: NDArray[np.bool_], reason: str) -> None:
+        """Raise for the first cell that `wrong`, [rows, columns], marks."""
+        if wrong.any():
+            row, place = divmod(int(wrong.argmax()), len(columns))
+            given = block.cells[columns[place]][row].as_py().strip()
+            raise InputError(f"{self.where(block.lines[row], columns[place])}: {brief(given)} {reason}")
+
+    def _tidied(self, cells: Any, block: Block, columns: Sequence[int], truths: bool) -> Any:
         def refuse(wrong: Any, reason: str) -> None:
-            if len(found := np.from_dlpack(pc.indices_nonzero(wrong))):
-                place = int(found[(found % len(block)).argmin()])
-                column, row = divmod(place, len(block))
-                where = self.where(block.lines[row], columns[column])
-                raise InputError(f"{where}: {brief(cells[place].as_py())} {reason}".rstrip())
+            self.refuse(block, columns, np.from_dlpack(wrong.cast(pa.uint8())).reshape(-1, len(block)).T > 0, reason)
 
         cells = pc.utf8_trim_whitespace(cells)
         if _count(cells, ","):
@@ -145,7 +153,7 @@ class Table:
             tidy = pc.replace_substring_regex(tidy, pattern, replacement)
         missing = pc.match_substring_regex(tidy, MISSING)
         wanted = "1, 0, true or false" if truths else "a number"
-        refuse(pc.invert(pc.or_(missing, pc.match_substring_regex(tidy, NUMBER))), f"is not {wanted}. {advice}")
+        refuse(pc.invert(pc.or_(missing, pc.match_substring_regex(tidy, NUMBER))), f"is not {wanted}.")
         return pc.replace_substring_regex(tidy, MISSING, "nan", max_replacements=1)
 
     def _refuse_totals(self, block: Block, columns: tuple[int, ...], numbers: Floats) -> None:

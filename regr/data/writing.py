@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
@@ -30,6 +30,13 @@ def cell(value: Any) -> str:
     else:
         text = "" if value is None else json.dumps(value, ensure_ascii=False, default=_plain)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def as_rows(records: Iterable[Mapping[str, Any]]) -> tuple[list[str], list[list[Any]]]:
+    """Return every key that any record has, and each record's values for them."""
+    held = list(records)
+    names = list({name: None for record in held for name in record})
+    return names, [[record.get(name) for name in names] for record in held]
 
 
 def write_rows(stream: TextIO, rows: Iterable[Sequence[Any]], separator: str = ",") -> None:

@@ -1,0 +1,42 @@
+"""What a program reads of a sample, so that a file's own names can be matched to it."""
+
+import warnings
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys that a program's sensors read.
+
+    Attributes:
+        plain: those that are read as they stand.
+        named: those that hold labels by name, each with the names that the program knows.
+        required: the inputs that every sample must have, each with whether it lists the sample's parts.
+        has_parts: whether it predicts anything of a sample's parts or tuples, and not of the sample alone.
+    """
+
+    plain: Collection[str] = ()
+    named: Mapping[str, Collection[Hashable]] = field(default_factory=dict)
+    required: Mapping[str, bool] = field(default_factory=dict)
+    has_parts: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.plain or self.named)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.plain or key in self.named
+
+    def sentence(self, text: str, tokens: list[str]) -> dict[str, object]:
+        """Return a sentence as "text" and "tokens", or under the one key that the program needs."""
+        if len(self.required) == 1:
+            return {key: tokens if is_list else text for key, is_list in self.required.items()}
+        return {"text": text, "tokens": tokens}
+
+
+class InputWarning(UserWarning):
+    """Part of a file was skipped, or was read in a way that the user should know of."""
+
+
+def note(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
