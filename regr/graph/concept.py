@@ -21,6 +21,8 @@ class Concept:
     A concept made without `graph` starts a graph of its own, and linking two concepts joins their graphs.
 
     Args:
+        labels: further texts by which it can be found.
+        title: what explanations call it. By default its first label, or else its name.
         relation: whether it holds of pairs. Left out, it follows from `has_a` and from the concept's links.
     """
 
@@ -30,6 +32,7 @@ class Concept:
         *,
         iri: str | None = None,
         labels: Iterable[str] = (),
+        title: str | None = None,
         relation: bool | None = None,
         graph: Graph | None = None,
     ) -> None:
@@ -38,6 +41,7 @@ class Concept:
         self.name = name
         self.iri = iri or NAMESPACE + quote(name, safe="")
         self.labels = tuple(labels)
+        self.title = title or (*self.labels, name)[0]
         self.properties: dict[str, list[Assignable]] = {}
         self._relation = relation
         self._kin: list[Concept] = []  # linked by is_a or not_a, so of the same sort

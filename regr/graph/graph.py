@@ -188,7 +188,7 @@ class Graph:
     def register(self, concept: Concept) -> None:
         if self._is_new(concept):
             self._contents.concepts.setdefault(concept.iri, []).append(concept)
-            self.names.add(concept.iri, concept.name, concept.labels)
+            self.names.add(concept.iri, concept.name, concept.labels, concept.title)
             self.touch()
 
     def link(self, kind: str, concept: Concept, *others: Concept) -> None:

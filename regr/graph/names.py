@@ -11,11 +11,12 @@ class Names:
     def __init__(self, title: str) -> None:
         self.title = title
         self._name_of: dict[str, str] = {}
+        self._title_of: dict[str, str] = {}
         self._by_name: dict[str, list[str]] = {}
         self._by_label: dict[str, list[str]] = {}
 
-    def add(self, iri: str, name: str, labels: Iterable[str]) -> None:
-        self._name_of[iri] = name
+    def add(self, iri: str, name: str, labels: Iterable[str] = (), title: str | None = None) -> None:
+        self._name_of[iri], self._title_of[iri] = name, title or name
         for index, key in [(self._by_name, name), *((self._by_label, label) for label in labels)]:
             iris = index.setdefault(key, [])
             if iri not in iris:
@@ -23,6 +24,13 @@ class Names:
 
     def name(self, iri: str) -> str:
         return self._name_of[iri]
+
+    def shown(self, iri: str) -> str | None:
+        """Return a concept's title, or its name where the title could stand for another concept too."""
+        if (title := self._title_of.get(iri)) is None:
+            return None
+        namesakes = {*self._by_name.get(title, ()), *self._by_label.get(title, ())} - {iri}
+        return self._name_of[iri] if namesakes else title
 
     def find(self, key: str, among: Container[str], noun: str) -> str:
         """Return the one IRI in `among` that `key` stands for. An IRI beats a name, and a name beats a label."""

@@ -7,7 +7,9 @@ from typing import TypeAlias
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
 from regr.graph.expressions import local_name
+from regr.graph.manchester import render
 from regr.graph.names import Names
+from regr.graph.syntax import Requirement
 from regr.logic.form import Predicate, Source, being
 
 Reference: TypeAlias = str | Concept
@@ -37,7 +39,7 @@ class Columns:
     def know(self, individuals: set[str]) -> None:
         self.individuals |= individuals
         for iri in sorted(individuals):
-            self._individuals.add(iri, local_name(iri), ())
+            self._individuals.add(iri, local_name(iri))
 
     def predicate(self, reference: Reference, arity: int = 1) -> Predicate:
         """Find a concept or a relation. Where a name fits both, `arity` decides."""
@@ -62,7 +64,10 @@ class Columns:
 
     def text(self, source: Source) -> str:
         """Return an axiom with the ontology's labels, or a constraint as it was written."""
-        return str(source)
+        return str(source) if isinstance(source, Requirement) else render(source, self._names.shown)
+
+    def title(self, predicate: Predicate) -> str:
+        return self._names.shown(predicate.name) or predicate.name
 
     def individual(self, name: str) -> Predicate:
         return being(self._individuals.find(name, self.individuals, "individual"))

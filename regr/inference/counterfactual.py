@@ -69,8 +69,9 @@ class _Comparison:
 
     def decision(self, atom: int, holds: bool) -> Decision:
         predicate, rows = self._sheet.keys.decode(int(self.atoms[atom]))
-        name, original = self._sheet.plan.columns.name(predicate), self._sheet.batch.original
-        return Decision(name, predicate.name, tuple(map(original, rows)), holds, float(self.scores[atom]))
+        columns, rows = self._sheet.plan.columns, tuple(map(self._sheet.batch.original, rows))
+        name, title = columns.name(predicate), columns.title(predicate)
+        return Decision(name, predicate.name, title, rows, holds, float(self.scores[atom]))
 
     def fixed_as(self, true: Ints) -> tuple[Floats, float]:
         """Return scores that fix an output, with the soft constraints that it keeps, and the output's value."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from regr.errors import InputError, RegrError
 from regr.graph import Graph
+from regr.graph.axioms import Entailed
 from regr.inference.batch import Batch
 from regr.inference.columns import Columns, Reference
 from regr.inference.counterfactual import explain
@@ -25,7 +26,8 @@ from regr.inference.ranking import best_outputs
 from regr.inference.reading import Array, Context, as_scores, like, read_batch, read_rows
 from regr.inference.sheet import Sheet
 from regr.logic import compile_graph
-from regr.logic.form import Predicate, being, observed_names
+from regr.logic.form import Predicate, Source, being, observed_names
+from regr.logic.ontology import why_entailed
 from regr.logic.relevance import predicates_of
 from regr_solvers import Backend, Highs, InfeasibleError, OutOfTimeError, SolverError
 from regr_solvers.highs import lp_text
@@ -171,6 +173,12 @@ class Decoder:
             return explain(*plans, sample, predicate, sample.own(atom), self._backend)
         except SolverError as error:
             self._fail(error, sample)
+
+    def proof(self, source: Source) -> list[str]:
+        """Return the stated axioms behind a source. For an entailed one, finding a minimal set takes a reasoner."""
+        snapshot = self._snapshot
+        stated = why_entailed(source, snapshot.axioms, snapshot.ontology) if isinstance(source, Entailed) else []
+        return [self._columns.text(each) for each in stated or [source]]
 
     def check(
         self,

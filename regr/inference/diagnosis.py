@@ -1,6 +1,7 @@
 """What is wrong: the constraints that labels break, and the few that contradict each other."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -18,16 +19,18 @@ class Violation:
     """One instance of an axiom or a constraint that labels break.
 
     Attributes:
+        axiom: the source as text, with the ontology's labels.
         rows: the rows that it is about.
         facts: the labels that break it, and what they imply, such as "work_for(0, 1)" and "not people(0)".
     """
 
     source: Source
+    axiom: str
     rows: tuple[int, ...]
     facts: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{self.source} is broken" + (f" by {', '.join(self.facts)}" if self.facts else "")
+        return f"{self.axiom} is broken" + (f" by {', '.join(self.facts)}" if self.facts else "")
 
 
 def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
@@ -44,6 +47,7 @@ def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
         return []
 
     found, origins, anchors, starts = [], ground.origins(), ground.anchors(keys), rows.starts()
+    text = cache(sheet.plan.columns.text)
     blamed = values[rows.atom] == (rows.coefficient > 0)
     for row in rows.violated(values).nonzero()[0]:
         entries = slice(starts[row], starts[row + 1])
@@ -55,7 +59,8 @@ def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
             for atom, (predicate, _) in zip(atoms, decoded, strict=True)
             if not sheet.plan.columns.is_helper(predicate)
         ]
-        found.append(Violation(grounder.constraints[origins[row]].source, tuple(about), tuple(facts)))
+        source = grounder.constraints[origins[row]].source
+        found.append(Violation(source, text(source), tuple(about), tuple(facts)))
     return sorted(found, key=lambda violation: violation.rows)
 
 
@@ -64,7 +69,8 @@ def contradiction(sheet: Sheet, backend: Backend) -> ContradictionError:
     ground = sheet.plan.grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
     scores = _fixed_only(sheet, ground.atoms)
     sources, atoms = conflict(ground, scores, sheet, backend)
-    return ContradictionError(sources, [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms])
+    facts = [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms]
+    return ContradictionError(sources, facts, [sheet.plan.columns.text(source) for source in sources])
 
 
 def conflict(ground: Ground, scores: Floats, sheet: Sheet, backend: Backend) -> tuple[list[Source], list[int]]:

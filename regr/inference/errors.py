@@ -11,14 +11,15 @@ class ContradictionError(RegrError):
 
     Attributes:
         sources, facts: axioms or constraints, and fixed atoms, that conflict. None of them can be left out.
+        axioms: the sources as text.
     """
 
-    def __init__(self, sources: Sequence[Source], facts: Sequence[str]) -> None:
-        super().__init__(sources, facts)
-        self.sources, self.facts = list(sources), list(facts)
+    def __init__(self, sources: Sequence[Source], facts: Sequence[str], axioms: Sequence[str] = ()) -> None:
+        super().__init__(sources, facts, axioms)
+        self.sources, self.facts, self.axioms = list(sources), list(facts), list(axioms or map(str, sources))
 
     def __str__(self) -> str:
-        lines = [*map(str, self.sources), *(["fixed: " + ", ".join(self.facts)] if self.facts else [])]
+        lines = [*self.axioms, *(["fixed: " + ", ".join(self.facts)] if self.facts else [])]
         return "\n  ".join(["No output is consistent, because these cannot all hold:", *lines])
 
 

@@ -14,12 +14,14 @@ class Decision:
     """An atom with a value.
 
     Attributes:
+        title: what the axioms' texts call the concept.
         score: the learner's log-odds. It is infinite for an atom that was fixed.
         texts: what to call the rows, if not by their numbers.
     """
 
     name: str
     iri: str
+    title: str
     rows: tuple[int, ...]
     holds: bool
     score: float
@@ -36,7 +38,7 @@ class Decision:
     @property
     def atom(self) -> str:
         arguments = ", ".join(map(str, self.rows if self.texts is None else self.texts))
-        return f"{self.name}({arguments})" if arguments else self.name
+        return f"{self.title}({arguments})" if arguments else self.title
 
     def __str__(self) -> str:
         return self.atom if self.holds else f"not {self.atom}"

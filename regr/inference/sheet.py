@@ -84,7 +84,7 @@ class Sheet:
     def describe(self, key: int, value: bool = True) -> str:
         predicate, rows = self.keys.decode(int(key))
         arguments = ", ".join(str(self.batch.original(row)) for row in rows)
-        return f"{'' if value else 'not '}{self.plan.columns.name(predicate)}({arguments})"
+        return f"{'' if value else 'not '}{self.plan.columns.title(predicate)}({arguments})"
 
     def _looked_up(self, atoms: Ints) -> Scored:
         plan, batch = self.plan, self.batch

@@ -88,3 +88,36 @@ def test_explanations_match_enumeration(formulas):
                     assert len(np.unique(outputs[agree, atoms.index((decision.name, decision.rows))])) == 1
                     reasons += 1
     assert reasons > 100
+
+
+def test_axioms_and_atoms_go_by_their_labels_where_those_are_unique():
+    dog, animal = regr.Concept("C1", labels=["pet dog"]), regr.Concept("C2", labels=["animal"])
+    plant, mill = regr.Concept("C3", labels=["plant"]), regr.Concept("C4", labels=["plant"])
+    dog.is_a(animal)
+    animal.not_a(plant, mill)
+    decoder = regr.Decoder(dog.graph, [dog, animal, plant])
+
+    found = decoder.why("C2", 0, [[3.0, -1.0, 0.5]])
+    assert str(found.reason) == "pet dog(0) and ['pet dog' SubClassOf animal]"
+    assert found.decision.name == "C2"
+    assert [each.axiom for each in decoder.check([[0, 1, 1]])] == ["animal DisjointWith C3"]
+    with pytest.raises(regr.RegrError, match="'pet dog' SubClassOf animal"):
+        decoder([[np.inf, -np.inf, 0]])
+
+
+def test_an_entailed_axiom_is_traced_to_stated_ones(tmp_path):
+    stated = [
+        "SubClassOf(:Cat ObjectSomeValuesFrom(:eats :Mouse))",
+        "SubClassOf(:Mouse :Meat)",
+        "SubClassOf(ObjectSomeValuesFrom(:eats :Meat) :Hunter)",
+        "SubClassOf(:Hunter :Animal)",
+    ]
+    (tmp_path / "cats.ofn").write_text(f"Prefix(:=<http://example.org/#>) Ontology({' '.join(stated)})")
+    decoder = regr.Decoder(regr.load_ontology(tmp_path / "cats.ofn"), ["Cat", "Hunter"])
+
+    sources = decoder.why("Hunter", 0, [[3.0, -1.0]]).reason.sources
+    assert {axiom for source in sources for axiom in decoder.proof(source)} == {
+        "Cat SubClassOf eats some Mouse",
+        "Mouse SubClassOf Meat",
+        "eats some Meat SubClassOf Hunter",
+    }
