@@ -35,9 +35,9 @@ def parse_corp(text: str, path: Path) -> list[Sample]:
             sentences[-1]["relations"] = [*(sentences[-1]["relations"] or ()), (head, tail, fields[2])]
         else:
             raise InputError(
-                f"{path}, line {number} has {len(fields)} column(s), and is no phrase or relation: {line[:80]!r}. In a "
-                ".corp file a phrase is `sentence label number O tags words O O O` and a relation `number number label`, "
-                "separated by tabs and not quoted. SpERT's JSON is read too."
+                f"{path}, line {number} has {len(fields)} column(s), and is no phrase or relation: {line[:80]!r}. In "
+                "a .corp file a phrase is `sentence label number O tags words O O O` and a relation `number number "
+                "label`, separated by tabs and not quoted. SpERT's JSON is read too."
             )
     return sentences
 

@@ -17,7 +17,7 @@ class EntityRelationCorpus(Format):
     A sample has "tokens", and where the file gives them "pos", "entities" (a list of types for each token) and
     "relations" (head token, tail token, type). A token of a `.corp` file is a whole phrase. In JSON, tokens stay
     apart, since gold spans must not shape the input: each has the type of its span, and the last stands for the span
-    in relations. On writing, neighbouring tokens of one type become a span again.
+    in relations. On writing, neighbouring tokens of one type become a span again, with the relations of each.
     """
 
     def parse(self, text: str, path: Path) -> list[Sample]:
@@ -85,20 +85,21 @@ def _items(record: Sample, key: str, first: str, second: str) -> list[dict[str, 
 
 def _to_record(sample: Mapping[str, Any]) -> dict[str, Any]:
     entities: list[dict[str, Any]] = []
-    running: dict[str, dict[str, Any]] = {}
+    running: dict[str, int] = {}
+    covering: dict[int, int] = {}  # the entity that each token lies in
     for place, types in enumerate(sample.get("entities") or ()):
         running = {name: running[name] for name in types or () if name in running and not sample.get("phrased")}
         for name in types or ():
             if name not in running:
-                running[name] = {"type": name, "start": place}
-                entities.append(running[name])
-            running[name]["end"] = place + 1
-    ending = {entity["end"] - 1: number for number, entity in enumerate(entities)}
-    relations = [
-        {"type": name, "head": ending[head], "tail": ending[tail]}
+                running[name] = len(entities)
+                entities.append({"type": name, "start": place})
+            entities[running[name]]["end"], covering[place] = place + 1, running[name]
+    links = {
+        (name, covering[head], covering[tail]): None
         for head, tail, name in sample.get("relations") or ()
-        if head in ending and tail in ending
-    ]
+        if head in covering and tail in covering and (head == tail or covering[head] != covering[tail])
+    }
+    relations = [{"type": name, "head": head, "tail": tail} for name, head, tail in links]
     record = sample.get("record") or {"tokens": sample["tokens"]}
     if "id" in sample:
         record = record | {"orig_id": int(sample["id"]) if str(sample["id"]).isdecimal() else sample["id"]}

@@ -33,17 +33,15 @@ class GoldViolation:
     Attributes:
         sample: its place in the data, from 0.
         origin: its file and line, or else "sample N".
+        axiom: the source as text, with the ontology's labels.
         facts: the labels that break it, such as "work_for(Ann, Paris)" and "not organization(Paris)".
     """
 
     sample: int
     origin: str
     source: Source
+    axiom: str
     facts: tuple[str, ...]
-
-    @property
-    def axiom(self) -> str:
-        return str(self.source)
 
     def __str__(self) -> str:
         facts = f" by {', '.join(self.facts)}" if self.facts else ""
@@ -77,7 +75,7 @@ def _violations(inference: Inference, batch: Batch) -> Iterator[GoldViolation]:
             name, _, numbers = fact.rpartition("(")
             _, texts = problem.describe(layout, place, [int(number) for number in numbers[:-1].split(",")])
             facts.append(f"{name}({', '.join(texts)})" if texts else name)
-        yield GoldViolation(batch.numbers[place], batch.name(place), violation.source, tuple(facts))
+        yield GoldViolation(batch.numbers[place], batch.name(place), violation.source, violation.axiom, tuple(facts))
 
 
 class _GivenTuples(Batch):

@@ -187,7 +187,7 @@ class Problem:
     def _located(self, error: ContradictionError, batch: Batch) -> ContradictionError:
         """Find the first sample that has no consistent output, and name it."""
         if len(batch.samples) == 1:
-            return ContradictionError(error.sources, [*error.facts, f"the rows of {batch.name(0)}"])
+            return ContradictionError(error.sources, [*error.facts, f"the rows of {batch.name(0)}"], error.axioms)
         for sample, number in zip(batch.samples, batch.numbers, strict=True):
             alone = Batch(batch.plan, [sample], [number])
             Problem(self.inference, alone).decode(alone, {group: scores_of(group, alone) for group in self.lines})

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from reprlib import Repr
 from typing import Any
 
+from regr.sensor import ReaderSensor
 from regr.sensor.batch import Batch
 from regr.sensor.columns import as_list
 from regr.sensor.rows import Kind
@@ -17,9 +18,8 @@ class Layout:
         self.rows = {kind: batch.rows(kind) for kind in kinds}
         self._bounds = {kind: batch.bounds(kind).tolist() for kind in kinds}
         self.names = [batch.name(place) for place in range(len(batch.samples))]
-        self.texts = {
-            kind: as_list(batch.output(batch.plan.makers[kind])) for kind in kinds if kind.whole and not kind.arguments
-        }
+        self.texts = {kind: _texts(batch, kind) for kind in kinds if kind.whole and not kind.arguments}
+        self._titles = _read_text(batch, batch.plan.root) or self.names
 
     def span(self, kind: Kind, place: int) -> slice:
         """Return the rows of one sample."""
@@ -40,12 +40,29 @@ class Layout:
         return tuple(number for _, _, number in found), tuple(texts)
 
     def title(self, place: int) -> str:
-        """Return the sample's text, if its parts are words, or else where it came from."""
+        """Return the sample's text, or else where it came from."""
         for kind, texts in self.texts.items():
             words = texts[self.span(kind, place)]
             if words and all(isinstance(word, str) for word in words):
                 return " ".join(words)
-        return self.names[place]
+        return self._titles[place]
+
+
+def _texts(batch: Batch, kind: Kind) -> list[Any]:
+    """Return what made each part, unless that is no text and the data has some."""
+    made = as_list(batch.output(batch.plan.makers[kind]))
+    return made if not made or isinstance(made[0], str) else _read_text(batch, kind) or made
+
+
+def _read_text(batch: Batch, kind: Kind) -> list[str] | None:
+    """Return the first input of these rows that is text."""
+    for sources in batch.plan.values.values():
+        node = sources[0].node
+        if node.kind is kind and isinstance(reader := node.sensor, ReaderSensor):
+            values = batch.output(node) if all(reader.key in sample for sample in batch.samples) else None
+            if isinstance(values, list) and all(isinstance(value, str) for value in values):
+                return values
+    return None
 
 
 def shown(value: object) -> str:

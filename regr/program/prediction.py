@@ -46,7 +46,7 @@ class Fact:
         arguments = f"({', '.join(map(shown, self.texts))})" if self.texts else ""
         note = f"  {'added' if self.holds else 'removed'} by inference" if self.changed else ""
         mark = " " if not self.changed else "+" if self.holds else "-"
-        return f"{mark} {self.concept.name}{arguments}  {self.confidence:.2f}{note}"
+        return f"{mark} {self.concept.title}{arguments}  {self.confidence:.2f}{note}"
 
 
 class Prediction:

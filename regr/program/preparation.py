@@ -12,13 +12,14 @@ from regr.graph import Property
 from regr.program.binary import Gold
 from regr.program.targets import Targets
 from regr.program.values import Objective, choose_objective, known_labels
-from regr.sensor import Examples, FittedLearner, LabelSensor, ReaderSensor, TorchLearner
+from regr.sensor import Examples, FittedLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor, TorchLearner
 from regr.sensor.base import LABEL, Node
 from regr.sensor.batch import Batch, batches
 from regr.sensor.fitted import Scores
 from regr.sensor.plan import Plan
 
 Samples: TypeAlias = Sequence[Mapping[str, Any]]
+_SAMPLES_FOR_RATES = 256
 
 
 def require_labels(plan: Plan, samples: Samples, what: str, *, every: bool) -> None:
@@ -57,11 +58,30 @@ def follows_gradients(plan: Plan, node: Node) -> bool:
 @torch.no_grad()
 def prepare(plan: Plan, samples: Samples, size: int, *, fit: bool) -> None:
     """Give the training data to each sensor that needs it, and run every sensor once."""
+    new = [node for node in plan.nodes if not node.sensor.ready]
     for node in plan.nodes:
         if not node.sensor.ready:
             node.sensor.prepare(batches(plan, samples, size), node)
         if fit and isinstance(node.sensor, FittedLearner):
             node.sensor.fit(lessons(node, batches(plan, samples, size)))
+    _run_once(plan, samples, size)
+    for node in new:
+        if isinstance(node.sensor, LogisticRegressionLearner) and any(t in plan.labels for t in node.properties):
+            node.sensor.start_from(_base_rates(plan, node, samples, size))
+
+
+def _base_rates(plan: Plan, node: Node, samples: Samples, size: int) -> torch.Tensor:
+    """Return the log-odds of each label. Starting there, a head need not unlearn that half of all pairs are related."""
+    numbers = range(0, len(samples), -(-len(samples) // _SAMPLES_FOR_RATES))
+    gold, counts = Gold(plan, node.properties, node.kind), torch.full((2, len(node.properties)), 0.5)
+    for start in range(0, len(numbers), size):
+        own = numbers[start : start + size]
+        labels = gold(Batch(plan, [samples[number] for number in own], own))
+        counts += torch.stack([labels, 1 - labels]).nansum(dim=1)
+    return (counts[0] / counts[1]).log()
+
+
+def _run_once(plan: Plan, samples: Samples, size: int) -> None:
     # What only labels are made from may be absent from a sample, and is read with them.
     waiting = [node for node in plan.nodes if node in plan.learned and not node.is_label]
     for batch in batches(plan, samples, size):

@@ -39,7 +39,8 @@ def explain(outcome: Outcome, place: int, target: Property, given: Sequence[obje
     lines = np.flatnonzero((outcome.arguments(kind, place) == rows).all(axis=1)) if kind.arguments else rows or [0]
     if not len(lines):
         texts = tuple(shown(outcome.describe(part, place, row)[1][0]) for part, row in zip(parts, rows, strict=True))
-        return NoCandidate(Decision(concept.name, concept.iri, rows, False, -inf, texts), None, inf, ())
+        decision = Decision(concept.name, concept.iri, concept.title, rows, False, -inf, texts)
+        return NoCandidate(decision, None, inf, ())
     line = outcome.span(kind, place).start + lines[0]
     return _in_own_terms(outcome.problem.why(outcome.scores, concept, kind, line), outcome, place)
 

@@ -130,6 +130,11 @@ class LogisticRegressionLearner(VectorLearner):
     def build(self, **sizes: Any) -> nn.Module:
         return nn.Sequential(nn.Dropout(self.dropout), nn.Linear(sizes["width"], sizes["heads"]))
 
+    def start_from(self, log_odds: Tensor) -> None:
+        """Set each head's bias, [heads]."""
+        assert isinstance(self.module, nn.Sequential)
+        self.module.get_parameter("1.bias").data.copy_(log_odds)
+
     def compute(self, batch: Batch, node: Node) -> Column:
         features = self.features(batch, node)
         scores: Tensor = self.built(batch, node, width=features.shape[1], heads=len(node.properties))(features)

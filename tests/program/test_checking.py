@@ -43,7 +43,7 @@ def test_candidates_from_a_learner_need_no_training(by_text):
     for concept in (people, knows):
         concept["label"] = LogisticRegressionLearner(word["size"])
     a, c = ("a", "c") if by_text else (0, 2)
-    sample = {"words": ["a", "b", "c"], "links": [(a, c, "knows"), (c, a, "knows")]}
+    sample = {"words": ["a", "b", "c"], "sizes": [1, 2, 3], "links": [(a, c, "knows"), (c, a, "knows")]}
     [found] = Program(sentence).check([sample, sample | {"links": [(c, a, "knows")]}])
     assert (found.sample, set(found.facts)) == (1, {"knows(c, a)", "not knows(a, c)"})
 
