@@ -1,0 +1,32 @@
+"""SWRL rules by forward chaining, and the repair of observations with them."""
+
+from typing import TYPE_CHECKING
+
+from regr.rules.swrl.derivation import Derivation
+from regr.rules.swrl.errors import BuiltInWarning, ContradictionError, LimitError, RuleError
+from regr.rules.swrl.facts import Facts
+from regr.rules.swrl.rules import Rules
+from regr.rules.swrl.sosa import Observation, write_sosa
+
+if TYPE_CHECKING:
+    from regr.rules.swrl.sensor import RuleSensor as RuleSensor
+
+__all__ = [
+    "BuiltInWarning",
+    "ContradictionError",
+    "Derivation",
+    "Facts",
+    "LimitError",
+    "Observation",
+    "RuleError",
+    "Rules",
+    "write_sosa",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name != "RuleSensor":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from regr.rules.swrl.sensor import RuleSensor  # it needs torch, which the engine does not
+
+    return RuleSensor

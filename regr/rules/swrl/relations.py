@@ -1,0 +1,70 @@
+"""The facts of each class and property, with the indexes that joins ask for."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from regr.rules.swrl.clauses import Call, Predicate, Row
+
+GIVEN = 0
+
+
+class Relation:
+    """The facts of one predicate.
+
+    Attributes:
+        rows: when each was derived, or GIVEN. That is enough to find its derivation again, so none is stored.
+        unread: individuals whose value exists but is not known, so that an aggregate over them has no result.
+    """
+
+    __slots__ = ("_indexes", "rows", "unread")
+
+    def __init__(self) -> None:
+        self.rows: dict[Row, int] = {}
+        self.unread: frozenset[Any] = frozenset()
+        self._indexes: dict[int, dict[Any, list[Any]]] = {}
+
+    def index(self, place: int) -> dict[Any, list[Any]]:
+        """Return, for each value at `place` in the pairs, what it is paired with."""
+        if place not in self._indexes:
+            self._indexes[place] = {}
+            self._enter(place, self.rows)
+        return self._indexes[place]
+
+    def add(self, new: dict[Row, int]) -> None:
+        """Take rows that it does not have yet."""
+        self.rows.update(new)
+        for place in self._indexes:
+            self._enter(place, new)
+
+    def _enter(self, place: int, rows: dict[Row, int]) -> None:
+        index, other = self._indexes[place], 1 - place
+        for row in rows:
+            if (key := row[place]) in index:
+                index[key].append(row[other])
+            else:
+                index[key] = [row[other]]
+
+
+Relations: TypeAlias = defaultdict[Predicate, Relation]
+
+
+def aggregator(relations: Relations, call: Call) -> Callable[[Any], Any]:
+    """Return the function from an individual to an aggregate's results. Each last link of the path counts once."""
+    hops = []
+    for predicate, inverse in call.path:
+        relation = relations[predicate]
+        unread = relation.unread and relation.unread - relation.index(0).keys()
+        hops.append((relation.index(inverse).get, unread, inverse))
+
+    def solve(start: Any) -> Any:
+        reached = [start]
+        for follow, unread, inverse in hops:
+            if unread and (inverse or not unread.isdisjoint(reached)):
+                return ()
+            nodes, reached = dict.fromkeys(reached), []
+            for node in nodes:
+                reached += follow(node, ())
+        return call.solve(reached)
+
+    return solve
