@@ -108,7 +108,7 @@ def main() -> None:
     torch.set_num_threads(1)  # idle threads spin, and would count as CPU time
     program, clock = load_script(options.script), Clock()
     instrument(clock)
-    program.fit(program.format.read(options.data)[: options.samples], epochs=options.epochs, progress=False)
+    program.fit(list(program.read(options.data))[: options.samples], epochs=options.epochs, progress=False)
 
     seconds = clock.seconds
     total = seconds["step"] - seconds["measuring"]

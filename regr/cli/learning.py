@@ -2,22 +2,22 @@
 
 import json
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from regr.errors import InputError
 
 if TYPE_CHECKING:
-    from regr.data import Sample
     from regr.program import Prediction, Program
 
 commands = typer.Typer()
 
+Samples = list[Mapping[str, Any]]
 Script = Annotated[Path, typer.Argument(help="A Python file that makes a regr.Program.", show_default=False)]
 Model = Annotated[Path, typer.Option(help="The folder that `regr train` wrote.", show_default=False)]
 Show = Annotated[int, typer.Option(min=0, help="Also print this many samples, first those that inference changed.")]
@@ -55,7 +55,7 @@ def train(
         "seed": seed,
     }
     program.settings = program.settings.changed({name: value for name, value in given.items() if value is not None})
-    samples, held_out = (train, dev) if hold_out is None else _held_out(program.format.read(train), hold_out)
+    samples, held_out = (train, dev) if hold_out is None else _held_out(list(program.read(train)), hold_out)
     program.fit(samples, held_out, out=out, resume=resume, overwrite=overwrite)
     if held_out:
         _report(program, held_out, show)
@@ -85,36 +85,32 @@ def predict(
     script: Script,
     file: Annotated[Path, typer.Argument(help="The data. It needs no gold labels.", show_default=False)],
     model: Model,
-    output: Annotated[Path | None, typer.Option(help="Write here, in the script's format, and do not print.")] = None,
+    output: Annotated[Path | None, typer.Option(help="A .json, .jsonl, .csv, .ttl or .jsonld file.")] = None,
     inference: Annotated[bool, typer.Option(help="Without it, the learners' answers may break constraints.")] = True,
     time_limit: Annotated[float | None, typer.Option(help="Seconds of decoding for each batch.")] = None,
     why: Annotated[bool, typer.Option("--why", help="Print why inference made each of its changes.")] = False,
+    base: Annotated[str | None, typer.Option(help="What the individuals' IRIs start with, in RDF.")] = None,
 ) -> None:
     """Predict labels that satisfy the constraints."""
     if why and not inference:
         raise InputError("--why explains what inference changed. Leave out --no-inference.")
-    if output and output.exists():
-        saved = [model / "model.json", *model.glob("*.safetensors")]
-        if read := next((path for path in (file, script, *saved) if path.exists() and output.samefile(path)), None):
-            raise InputError(f"--output would overwrite {read}, which this command reads. Name another file.")
+    if base and not output:
+        raise InputError("--base is for the RDF that --output writes. Add --output.")
+    from regr.data.files import refuse_overwriting
     from regr.program.run import with_bar
 
+    if output:
+        refuse_overwriting(output, [file, script, model / "model.json", *model.glob("*.safetensors")])
     program = _trained(script, model)
-    samples = program.format.read(file)
+    samples = list(program.read(file))
     predictions = program.stream(samples, inference=inference, time_limit=time_limit)
     if output is None:
         _print(predictions, why=why)
         return
     watched = with_bar(predictions, "predicting", len(samples), program.settings)
-    changed: list[Prediction] = []
-
-    def labelled(prediction: "Prediction") -> dict[str, object]:
-        if why and prediction.changes:
-            changed.append(prediction)
-        return prediction.labelled()
-
-    program.format.write(output, map(labelled, watched))
-    _print(changed, why=why)
+    kept = list(watched) if why else []
+    program.write(output, kept if why else watched, base=base, used=[file.name, script.name, model.name])
+    _print((prediction for prediction in kept if prediction.changes), why=why)
     print(f"Wrote {len(samples)} samples to {output}.")
 
 
@@ -124,7 +120,7 @@ def _trained(script: Path, model: Path) -> "Program":
     return load_script(script).load(model)
 
 
-def _held_out(samples: "list[Sample]", share: float) -> "tuple[list[Sample], list[Sample]]":
+def _held_out(samples: Samples, share: float) -> tuple[Samples, Samples]:
     size = round(len(samples) * share) if 0 < share < 1 else 0
     if not 0 < size < len(samples):
         raise InputError(f"--hold-out {share} of {len(samples)} samples leaves no dev data or no training data.")
@@ -132,7 +128,7 @@ def _held_out(samples: "list[Sample]", share: float) -> "tuple[list[Sample], lis
     return [s for k, s in enumerate(samples) if k not in chosen], [s for k, s in enumerate(samples) if k in chosen]
 
 
-def _report(program: "Program", data: "Path | list[Sample]", show: int) -> None:
+def _report(program: "Program", data: Path | Samples, show: int) -> None:
     print(program.evaluate(data), end="\n\n")
     if show:
         changed = list(islice((prediction for prediction in program.stream(data) if prediction.changes), show))

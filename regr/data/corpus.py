@@ -1,6 +1,5 @@
 """Sentences with entities and relations, in the `.corp` format or in SpERT's JSON."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from reprlib import repr as brief
@@ -8,6 +7,7 @@ from typing import Any, TextIO
 
 from regr.data.corp import parse_corp
 from regr.data.formats import Format, JsonLines, Sample
+from regr.data.writing import write_json
 from regr.errors import InputError
 
 
@@ -26,10 +26,10 @@ class EntityRelationCorpus(Format):
         return parse_corp(text, path)
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
-        stream.write("[")
-        for place, sample in enumerate(samples):
-            stream.write((",\n" if place else "\n") + json.dumps(_to_record(sample)))
-        stream.write("\n]\n")
+        write_json(stream, map(self.record, samples), as_list=True)
+
+    def record(self, sample: Mapping[str, Any]) -> dict[str, Any]:
+        return _to_record(sample)
 
     def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         """Return micro-F1 on whole spans. A relation also needs both its spans and their types to be right."""

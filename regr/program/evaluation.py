@@ -103,6 +103,9 @@ class Evaluation:
         lines += [f"{name}: {value:.4f}" for name, value in self.measures.items()]
         return "\n".join([*lines, f"{self.samples} samples, loss {self.loss:.4f}"])
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))  # a notebook shows the table
+
     def _table(self) -> Table:
         table = Table("\nconcept", box=_RULES, pad_edge=False, show_edge=False, collapse_padding=True)
         for title in ("\ngold", "without\nP", "inference\nR", "\nF1", "with\nP", "inference\nR", "\nF1"):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
 from regr.errors import InputError
-from regr.graph import Property
+from regr.graph import Concept, Property
+from regr.program.binary import Binary
 from regr.program.decoding import Matrices, Problem, scores_of
 from regr.program.layout import Layout
 from regr.sensor import LabelSensor
@@ -27,6 +29,7 @@ class Outcome(Layout):
         self.scores: Matrices = {group: scores_of(group, batch) for group in self.targets.binaries}
         self.labels: Matrices = {group: scores > 0 for group, scores in self.scores.items()}
         self.answers = {value.property: value.answers(batch) for value in self.targets.values}
+        self._confidences = {value.property: value.confidences(batch) for value in self.targets.values}
         self.status = "optimal" if inference else "unchecked"
         self.problem = Problem(model.inference, batch) if inference and self.targets.decisions else None
         if self.problem:
@@ -40,13 +43,22 @@ class Outcome(Layout):
             if isinstance(node.sensor, LabelSensor) and node.sensor.inputs
         }
 
+    def notable(self, group: Binary, place: int) -> Iterator[tuple[Concept, int, float, bool, bool]]:
+        """Yield one sample's atoms that hold or were removed: concept, row, confidence, holds and changed."""
+        span = self.span(group.kind, place)
+        scores, labels = self.scores[group][span], self.labels[group][span]
+        for row, column in np.argwhere(labels | (scores > 0)).tolist():
+            score, holds = float(scores[row, column]), bool(labels[row, column])
+            yield group.properties[column].concept, row, float(expit(score)), holds, holds != (score > 0)
+
     def column(self, target: Property, place: int, *, confidence: bool = False) -> list[Any]:
         """Return a predicted property for each row of one sample."""
         span = self.span(self.plan.kind_of(target), place)
         if target in self.answers:
-            if confidence:
-                raise InputError(f"{target} is not one yes or no a row. Program.query gives its learner's output.")
-            return self.answers[target][span]
+            found = (self._confidences if confidence else self.answers)[target]
+            if found is None:
+                raise InputError(f"{target} is a quantity, so it has no probability.")
+            return found[span]
         group, column = self.targets.columns[target]
         values: Any = expit(self.scores[group][span, column]) if confidence else self.labels[group][span, column]
         return list(np.asarray(values).tolist())

@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-from scipy.special import expit
-
+from regr.data.statements import Description
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Property
 from regr.inference.explanation import Explanation
+from regr.program.exchange import describe
 from regr.program.layout import printable, shown
 from regr.program.outcome import Outcome
 from regr.program.relabelling import relabelled
 from regr.program.why import explain
 from regr.sensor.base import LABEL
-
-if TYPE_CHECKING:
-    from regr.program.binary import Binary
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class Prediction:
         return self.outcome.by_row(self._target(key), self.place)
 
     def confidence(self, key: Property | Concept | str) -> Any:
-        """Return the learner's probability of a yes-or-no property, in the form that `prediction[key]` has."""
+        """Return the learner's probability of a yes, or of the chosen class, in the form that `prediction[key]` has."""
         return self.outcome.by_row(self._target(key), self.place, confidence=True)
 
     def why(self, atom: Fact | Concept | str, *rows: object) -> Explanation:
@@ -103,31 +99,26 @@ class Prediction:
         """Return the sample with the predictions in place of its gold labels, in the data's own terms."""
         return relabelled(self.outcome, self.place)
 
+    def described(self, number: int) -> Description:
+        """Return the prediction as the writers of tables and RDF take it, as the `number`th of their output."""
+        return describe(self.outcome, self.place, number)
+
     def _target(self, key: Property | Concept | str) -> Property:
         concept = self.outcome.plan.graph[key] if isinstance(key, str) else key
         target = concept[LABEL] if isinstance(concept, Concept) else concept
         if target not in self.outcome.targets.objectives:
-            raise UnknownConceptError(f"The program does not predict {target}. Program.query reads any property.")
+            hint = "Program.query reads any property" if target.assignments else "It has no learner"
+            raise UnknownConceptError(f"The program does not predict {target}. {hint}.")
         return target
 
     @cached_property
     def _facts(self) -> dict[bool, list[Fact]]:
         found: dict[bool, list[Fact]] = {False: [], True: []}
         for group in self.outcome.targets.decisions:
-            found[bool(group.kind.arguments)] += self._facts_of(group)
+            for concept, row, confidence, holds, changed in self.outcome.notable(group, self.place):
+                fact = Fact(concept, *self.outcome.describe(group.kind, self.place, row), confidence, holds, changed)
+                found[bool(group.kind.arguments)].append(fact)
         return found
-
-    def _facts_of(self, group: Binary) -> list[Fact]:
-        outcome, kind = self.outcome, group.kind
-        span = outcome.span(kind, self.place)
-        scores, labels = outcome.scores[group][span], outcome.labels[group][span]
-        facts = []
-        for row, column in np.argwhere(labels | (scores > 0)).tolist():
-            score, holds = float(scores[row, column]), bool(labels[row, column])
-            rows, texts = outcome.describe(kind, self.place, row)
-            concept = group.properties[column].concept
-            facts.append(Fact(concept, rows, texts, float(expit(score)), holds, holds != (score > 0)))
-        return facts
 
     def __str__(self) -> str:
         outcome = self.outcome

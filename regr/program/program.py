@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import torch
 
 from regr.data import Format, JsonLines
+from regr.data.exchange import data_frame, read_samples, write_predictions
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
 from regr.program.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.evaluation import Evaluation, measure
+from regr.program.exchange import keys_of
 from regr.program.losses import LossFunction, by_property
 from regr.program.model import Model
 from regr.program.outcome import Outcome
@@ -27,6 +29,9 @@ from regr.sensor import FittedLearner
 from regr.sensor.batch import Batch, batches
 from regr.sensor.columns import split
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Location: TypeAlias = str | PathLike[str]
 Data: TypeAlias = Location | Iterable[Mapping[str, Any]]
 
@@ -34,7 +39,7 @@ Data: TypeAlias = Location | Iterable[Mapping[str, Any]]
 class Program:
     """Trains the learners of a graph, and predicts under its constraints. Make it after the last assignment.
 
-    Wherever a method takes data, that is a file in the program's format or any iterable of dicts.
+    Wherever a method takes data, that is a file, a DataFrame or any iterable of dicts.
 
     Args:
         graph: a graph, or any concept in it.
@@ -203,10 +208,30 @@ class Program:
     def read(self, data: Data) -> Iterable[Mapping[str, Any]]:
         """Return the samples of a file, or the samples that were given."""
         if isinstance(data, str | PathLike):
-            return self.format.read(data)
+            return read_samples(Path(data), self.format, keys_of(self.model.plan))
+        if hasattr(data, "iloc"):  # pandas marks what is missing by NaN, and a sample by None
+            frame: Any = data
+            return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+        if not isinstance(data, Iterable) and not hasattr(data, "__getitem__"):
+            raise InputError(f"Data is a file, a DataFrame or a list of samples, not {data!r}.")
         if isinstance(data, Mapping):
             raise InputError("Data is a file or a list of samples, not one sample. Put it in a list.")
         return data
+
+    def write(
+        self, path: Location, predictions: Iterable[Prediction], *, base: str | None = None, used: Sequence[str] = ()
+    ) -> None:
+        """Write predictions, whole or not at all, in the format that the extension names or else the program's.
+
+        Args:
+            base, used: for RDF, what the individuals' IRIs start with, and the files to name as their provenance.
+        """
+        keys = keys_of(self.model.plan)
+        write_predictions(Path(path), predictions, self.format, keys, self.graph, base=base, used=used)
+
+    def to_frame(self, predictions: Iterable[Prediction]) -> pd.DataFrame:
+        """Return a row for each thing that holds, and for each that inference removed."""
+        return data_frame(predictions)
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
         samples = list(self.read(data))

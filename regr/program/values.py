@@ -122,6 +122,15 @@ class Value:
             return output.argmax(dim=1).tolist()
         return (output > 0 if self.objective.name == "binary" else output).tolist()
 
+    def confidences(self, batch: Batch) -> list[Any] | None:
+        """Return the probability of each row's class, or of a yes in each place. A quantity has none."""
+        if self.objective.name == "regression":
+            return None
+        output = self.output(batch)
+        if self.objective.name == "binary":
+            return output.sigmoid().tolist()
+        return output[:, : len(self.objective.classes) or None].softmax(dim=1).amax(dim=1).tolist()
+
     def gold(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return the rows whose label is known, and those labels: class numbers, or of the output's shape."""
         known = known_labels(batch, self.labels)
