@@ -29,17 +29,18 @@ def title_of(concept: Concept) -> str:
     return concept.graph.names.shown(concept.iri) or concept.name
 
 
-def source_text(graph: Graph, source: Source) -> str:
+def _text(graph: Graph, source: Source) -> str:
     return str(source) if isinstance(source, Requirement) else render(source, graph.names.shown)
 
 
 def graph_record(graph: Graph) -> Record:
     numbers, colours = drawn_concepts(graph), tones(graph)
     sources: list[Source] = [*graph.axioms, *graph.requirements]
-    mentions = defaultdict[str, list[int]](list)
+    mentions = defaultdict[str, list[tuple[bool, bool, int]]](list)
     for place, source in enumerate(sources):
-        for iri in _mentioned(source):
-            mentions[iri].append(place)
+        for turn, iri in enumerate(dict.fromkeys(_mentioned(source))):
+            # What defines a concept comes first, then where it is used, and last what it excludes.
+            mentions[iri].append((isinstance(source, DisjointClasses), turn > 0, place))
     parts = defaultdict[Concept, list[int]](list)
     for whole, part in graph.containment:
         parts[whole].append(numbers[part])
@@ -61,16 +62,16 @@ def graph_record(graph: Graph) -> Record:
             "exclusive": concept in exclusive,
             "rivals": [numbers[rival] for rival in rivals[concept]] if len(rivals[concept]) <= MOST_RIVALS else [],
             "sensors": list(_sensors(concept)),
-            "axioms": mentions[concept.iri],
+            "axioms": [place for *_, place in sorted(mentions[concept.iri])],
         }
 
-    return {"concepts": list(map(record, numbers)), "axioms": [source_text(graph, source) for source in sources]}
+    return {"concepts": list(map(record, numbers)), "axioms": [_text(graph, source) for source in sources]}
 
 
-def _mentioned(source: Source) -> set[str]:
+def _mentioned(source: Source) -> list[str]:
     if isinstance(source, Requirement):
-        return {tree.iri for tree in subtrees(source.statement) if isinstance(tree, Holds)}
-    return {entity.iri for entity in source.entities()}
+        return [tree.iri for tree in subtrees(source.statement) if isinstance(tree, Holds)]
+    return [entity.iri for entity in source.entities()]
 
 
 def _ends(concept: Concept) -> list[Concept | None]:

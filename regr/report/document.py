@@ -51,7 +51,8 @@ def write_report(
         raise InputError("A graph alone predicts nothing. Give a Program for a report on data.")
 
     report: Record = {"graph": graph_record(graph), "history": [], "columns": [], "axioms": [], "samples": []}
-    notes = [_counted(len(graph.concepts), "concept"), _counted(len(graph.relations), "relation")]
+    sizes = {"concept": len(graph.concepts), "relation": len(graph.relations)}
+    notes = [_counted(size, noun) for noun, size in sizes.items() if size]
     with text_output(output) as stream:  # first, so that a folder that cannot be written to fails at once
         if not isinstance(source, Graph | Concept):
             report["history"] = [_finite(asdict(epoch)) for epoch in source.history]
@@ -60,6 +61,8 @@ def write_report(
 
                 report |= survey(source, data, explain_for)
                 notes.insert(0, _counted(len(report["samples"]), "sample") + (f" of {file.name}" if file else ""))
+                if report["unexplained"]:
+                    notes.append(f"time ran out to explain {_counted(report['unexplained'], 'unchanged label')}")
         title = title or (graph.name if graph.name != Graph().name else "Report")
         stream.write(page(title, report | {"title": title, "subtitle": " · ".join(notes)}, _ASSETS))
 

@@ -23,8 +23,8 @@ class Numbering(dict[Any, int]):
 class Entry:
     """The atoms that are shown come first. Those that only an explanation mentions follow."""
 
-    def __init__(self, name: str, passage: Passage) -> None:
-        self.passage, self._name = passage, name
+    def __init__(self, passage: Passage) -> None:
+        self.passage = passage
         self._things, self._reasons = Numbering(), Numbering()
         self._atoms: list[list[Any]] = []
         self._numbers: dict[Hashable, int] = {}
@@ -60,16 +60,16 @@ class Entry:
         loss = None if isinf(explanation.loss) else round(explanation.loss, 4)
         self._atoms[number(explanation.decision)].append((loss, packed(explanation.reason), changes))
 
-    def record(self) -> Record:
+    def record(self, name: str) -> Record:
         fields, more = self.passage.fields()
-        always = {"name": self._name, "fields": fields, "things": list(self._things), "atoms": self._atoms}
+        always = {"name": name, "fields": fields, "things": list(self._things), "atoms": self._atoms}
         optional = {
             "words": self.passage.words,
             "more": more,
             "reasons": list(self._reasons),
             "unexplained": self.unexplained,
         }
-        return always | {"shown": self._shown} | {name: value for name, value in optional.items() if value}
+        return always | {"shown": self._shown} | {key: value for key, value in optional.items() if value}
 
     def _add(self, column: int, things: list[Thing], score: float | None, flags: int, key: Hashable) -> None:
         if score is not None:

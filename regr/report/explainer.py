@@ -14,7 +14,7 @@ from regr.graph import Concept
 from regr.inference.explanation import Change, Decision, Explanation, Reason
 from regr.logic.form import Predicate, Source
 from regr.program.decoding import Inference
-from regr.report.concepts import source_text, title_of
+from regr.report.concepts import title_of
 from regr.report.nogoods import Atom, Nogoods, Output
 from regr.report.opposites import Cell, Tables
 
@@ -26,7 +26,7 @@ class Explainer:
     """Serves all the batches of one program."""
 
     def __init__(self, inference: Inference) -> None:
-        graph, theory = inference.plan.graph, inference.decoder._theory
+        graph, theory = inference.plan.graph, inference.decoder.planner.theory
         self.columns = (inference.concepts, inference.relations)
         self.titles = [list(map(title_of, side)) for side in self.columns]
         self.numbers = [{concept.iri: column for column, concept in enumerate(side)} for side in self.columns]
@@ -37,7 +37,7 @@ class Explainer:
 
         @cache
         def texts(sources: tuple[Source, ...]) -> tuple[str, ...]:
-            return tuple(source_text(graph, source) for source in sources)
+            return tuple(map(inference.decoder.planner.columns.text, sources))
 
         self.texts = texts
 

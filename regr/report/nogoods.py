@@ -23,11 +23,16 @@ class Pattern(NamedTuple):
 
 
 class Nogood(NamedTuple):
-    """Wherever the `given` patterns are met, the sources force an atom on these variables."""
+    """Wherever the `given` patterns are met, the sources force an atom on these variables.
+
+    Attributes:
+        is_local: whether all of it is about one row, so that there is nothing to bind.
+    """
 
     variables: tuple[Hashable, ...]
     given: Sequence[Pattern]
     sources: tuple[Source, ...]
+    is_local: bool
 
 
 @dataclass
@@ -76,9 +81,14 @@ class Nogoods:
         holds = output.holds(atom)
         if not holds:
             self._spell_out(Predicate(iri, len(rows)))
-        for variables, given, sources in self._forcing.get((iri, len(rows), holds), ()):
-            binding = _bound({}, variables, rows)
-            if binding is not None and (found := _matched(given, binding, output)) is not None:
+        for variables, given, sources, is_local in self._forcing.get((iri, len(rows), holds), ()):
+            if is_local:
+                for other, _, wanted in given:
+                    if (rows in output.true.get(other, ())) != wanted:
+                        break
+                else:
+                    return sources, [(pattern.iri, rows) for pattern in given]
+            elif (binding := _bound({}, variables, rows)) and (found := _matched(given, binding, output)) is not None:
                 return sources, found
         return None
 
@@ -95,10 +105,12 @@ class Nogoods:
         """Note that these cannot all be true, so that the others force each one, or the first `forced`, to be false."""
         if all(literal.predicate in self._columns for literal in literals):
             patterns = [Pattern(each.predicate.name, each.variables, each.positive) for each in literals]
+            is_local = all(pattern.variables == patterns[0].variables[:1] for pattern in patterns)
             for own in patterns[:forced]:
                 # True atoms come first, since they bind the variables.
                 given = sorted((other for other in patterns if other is not own), key=lambda other: not other.holds)
-                self._forcing[own.iri, len(own.variables), not own.holds].append(Nogood(own.variables, given, sources))
+                nogood = Nogood(own.variables, given, sources, is_local)
+                self._forcing[own.iri, len(own.variables), not own.holds].append(nogood)
 
     def _spell_out(self, predicate: Predicate) -> None:
         """Exclusive groups become pairs only when asked, as there may be millions."""

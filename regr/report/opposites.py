@@ -69,9 +69,8 @@ class Tables:
         decoded = self.decoder(scores[0], renumbered(self.pairs), scores[1], copy_of_row, **context)
 
         found: list[list[Cell]] = [[] for _ in cells]
-        for side, (labels, (chosen, copies)) in enumerate(
-            zip((decoded.labels, decoded.pair_labels), taken, strict=True)
-        ):
+        for side, labels in enumerate((decoded.labels, decoded.pair_labels)):
+            chosen, copies = taken[side]
             line, column = np.divmod(np.flatnonzero(labels != self.labels[side][chosen]), max(labels.shape[1], 1))
             for copy, *place in zip(copies[line].tolist(), chosen[line].tolist(), column.tolist(), strict=True):
                 found[copy].append(Cell(side, *place))

@@ -17,7 +17,7 @@ SAMPLE_ASSETS = ("sample.css", "facts.js", "text.js", "why.js", "sample.js")
 def page(title: str, data: Record, assets: tuple[str, ...]) -> str:
     """The data goes in as gzipped JSON in base64, so none of it can be read as markup."""
     style, script = (_joined(("base.css", "dom.js", *assets), suffix) for suffix in (".css", ".js"))
-    packed = gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 4, mtime=0)
+    packed = gzip.compress(as_json(data).encode(), 4, mtime=0)
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -36,6 +36,10 @@ def page(title: str, data: Record, assets: tuple[str, ...]) -> str:
 </body>
 </html>
 """
+
+
+def as_json(record: Record) -> str:
+    return json.dumps(record, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def _joined(assets: tuple[str, ...], suffix: str) -> str:

@@ -20,23 +20,20 @@ from regr.sensor.batch import batches
 @torch.no_grad()
 def survey(program: Program, data: Data, seconds: float) -> Record:
     model, size = program.model, program.settings.batch_size
-    samples, listed = Samples(model.plan, model.targets, seconds), list(program.read(data))
+    file = Path(data).name if isinstance(data, str | PathLike) else ""
+    samples, listed = Samples(model.plan, model.targets, seconds, file), list(program.read(data))
     if not listed:
-        raise InputError(f"{data if isinstance(data, str | PathLike) else 'The data'} has no samples to report on.")
+        raise InputError(f"{file or 'The data'} has no samples to report on.")
     keys, evaluation = model.plan.label_keys, None
     given = (sample.get(key) is not None for sample in listed if hasattr(sample, "get") for key in keys)
     if model.plan.labels and (not keys or any(given)):
         evaluation = program.evaluate(listed, watch=partial(samples.add, gold=True)).as_dict()
     else:
-        for batch in with_bar(
-            batches(model.plan, listed, size), "predicting", -(-len(listed) // size), program.settings
-        ):
+        stream = batches(model.plan, listed, size)
+        for batch in with_bar(stream, "predicting", -(-len(listed) // size), program.settings):
             samples.add(batch, Outcome(model, batch), gold=False)
 
     report = samples.record() | {"hasGold": samples.has_gold, "unexplained": samples.unexplained}
-    if isinstance(data, str | PathLike):
-        for entry in samples.entries:
-            entry["name"] = entry["name"].removeprefix(f"{Path(data).name}, ")
     if evaluation and samples.has_gold:
         sides = {side: evaluation[side] for side in ("raw", "decoded")}
         for side, results in sides.items():

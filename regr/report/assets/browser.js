@@ -8,7 +8,10 @@ function browserView(report, go) {
     const oninput = ({ target }) => go({ [name]: target.type === "checkbox" ? target.checked : target.value, page: null });
     return html(tag, { name, oninput, ...attributes }, children);
   };
-  const toggle = (name, text) => html("label", { class: "button" }, control("input", name, { type: "checkbox" }), text);
+  const toggle = (name, word, rest) => {
+    const box = control("input", name, { type: "checkbox", "aria-label": `${word} ${rest}` });
+    return html("label", { class: "button" }, box, html("span", {}, word, html("span", { class: "wide" }, ` ${rest}`)));
+  };
   const menu = (name, options) => {
     const option = ([value, text]) => html("option", { value }, text);
     return options.length > 1 && control("select", name, { "aria-label": `Filter by ${name}` }, [["", `Any ${name}`], ...options].map(option));
@@ -19,8 +22,8 @@ function browserView(report, go) {
     "div",
     { class: "controls", role: "search" },
     control("input", "q", { type: "search", placeholder: "Search  ( / )", "aria-label": "Search the samples" }),
-    toggle("changed", "Changed by inference"),
-    report.hasGold && toggle("wrong", "Wrong against gold"),
+    toggle("changed", "Changed", "by inference"),
+    report.hasGold && toggle("wrong", "Wrong", "against gold"),
     menu("concept", used.map((column) => [column, columns[column].name]).sort((a, b) => byName(a[1], b[1]))),
     menu("axiom", tallies.axioms.map(({ axiom }) => [axiom, axioms[axiom]])),
   );
@@ -31,7 +34,7 @@ function browserView(report, go) {
     "div",
     {},
     controls,
-    html("div", { class: "bar" }, status, factLegend(report.hasGold), pagers[0]),
+    html("div", { class: "bar" }, status, pagers[0], factLegend(report.hasGold)),
     list,
     html("div", { class: "bar" }, html("span", { class: "note keys" }, "Keys: / search · j and k next and previous sample · Tab and Enter explain a label · Esc close"), pagers[1]),
   );
@@ -73,7 +76,6 @@ function browserView(report, go) {
     const total = counted(samples.length, "sample");
     fill(status, html("b", {}, isFiltered ? `${whole(found.length)} of ${total}` : total), isFiltered && linkButton("Clear", clear));
     pagers.forEach((pager) => fill(pager, pages > 1 && pagerParts(page, pages, pager)));
-    list.classList.toggle("filtered", !!test);
     if (!found.length) fill(list, html("p", { class: "card muted" }, "No sample matches."));
     else if (visible.some(({ words }) => words)) fill(list, visible.map((sample) => sampleCard(sample, report, matches.terms, wanted(sample))));
     else fill(list, sampleTable(visible, report, matches.terms, wanted));

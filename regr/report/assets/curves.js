@@ -5,9 +5,10 @@ const CHART = { height: 190, left: 44, right: 12, top: 10, bottom: 26 };
 function curvesView(history) {
   const kept = history.findLast(({ best }) => best);
   const hasDev = history.some(({ dev_loss }) => dev_loss != null);
+  const inPercent = history.map(({ dev_f1 }) => ({ dev_f1: dev_f1 && 100 * dev_f1 }));
   const charts = [
     chart("Loss", history, hasDev && kept, [["loss", "training", HUES[0]], ["dev_loss", "dev", HUES[2]]]),
-    chart("F1 on dev data, with inference", history, hasDev && kept, [["dev_f1", "dev", HUES[2]]]),
+    chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [["dev_f1", "dev", HUES[2]]]),
   ];
   return html("div", { class: "charts" }, charts);
 }

@@ -27,7 +27,7 @@ const linkButton = (text, onclick, attributes = {}) =>
 
 /** The first `limit` items, drawn, and a button that puts the next ones in its own place. */
 function firstFew(items, limit, draw, tag = "span", start = 0) {
-  const stop = start + limit;
+  const stop = start + limit + 2 < items.length ? start + limit : items.length; // the button takes as much room
   const drawn = items.slice(start, stop).map((item, place) => draw(item, start + place));
   if (items.length <= stop) return drawn;
   const showMore = () => {

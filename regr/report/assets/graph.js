@@ -13,6 +13,7 @@ function graphView({ concepts, axioms }, extras = () => []) {
   const arrows = svg("svg", { class: "arrows", "aria-hidden": "true" });
   const columns = trees.filter((_, side) => sides[side].length);
   const picture = html("div", { class: `picture of-${columns.length}`, onkeydown: steer }, columns, arrows);
+  picture.classList.toggle("small", concepts.length <= OPEN_ROWS);
   let hovered = null;
 
   function openLevels(level) {
@@ -88,7 +89,7 @@ function graphView({ concepts, axioms }, extras = () => []) {
     const links = (numbers) =>
       numbers.length && html("span", { class: "links" }, firstFew(numbers, 8, (other) => conceptLink(other)));
     const lines = (items) =>
-      items.length && html("ul", {}, firstFew(items, 8, (item) => html("li", {}, html("code", {}, item)), "li"));
+      items.length && html("div", { class: "lines" }, firstFew(items, 8, (item) => html("p", {}, html("code", {}, item)), "p"));
     const relations = [...concepts.keys()].filter((other) => concepts[other].arguments.includes(number));
     const sensors = concept.sensors.map(([property, name, , inputs]) => `${property} = ${name}(${inputs.join(", ")})`);
     return termsView([
@@ -205,11 +206,12 @@ function sensorChips(sensors) {
 }
 
 function graphLegend(concepts) {
-  const key = (role) => html("span", { class: "property" }, html("span", { class: role }, role));
+  const key = (role) => html("span", { class: role }, role);
   return html(
     "p",
     { class: "note legend" },
-    concepts.some(({ sensors }) => sensors.length) && html("span", { class: "sensors" }, ["sensor", "learner"].map(key)),
+    concepts.some(({ sensors }) => sensors.length) &&
+      html("span", { class: "sensors" }, html("span", { class: "property" }, html("b", {}, "property"), ["sensor", "learner"].map(key))),
     html("span", {}, "Each concept hangs from what it is a kind of. Click a name for its axioms."),
   );
 }

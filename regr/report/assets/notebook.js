@@ -1,7 +1,9 @@
 // A picture in a notebook's frame, which grows to fit it.
 
 unpacked().then((data) => {
-  const picture = data.graph ? html("div", { class: "card" }, graphView(data.graph)) : [sampleCard(data.samples[0], data), factLegend(false)];
+  const picture = data.graph
+    ? html("div", { class: "card" }, graphView(data.graph))
+    : [sampleCard(JSON.parse(data.samples[0]), data), factLegend(false)];
   const content = html("div", { class: "framed" }, picture);
   fill(document.body, content);
   if (!frameElement) return;

@@ -30,7 +30,7 @@ const percent = (share) => (100 * share).toFixed(1);
 
 function difference(before, after) {
   const text = percent(Math.abs(after - before));
-  if (!Number(text)) return html("span", { class: "muted" }, "0.0");
+  if (!Number(text)) return html("span", { class: "muted" }, "±0.0");
   return html("span", { class: after > before ? "good" : "bad" }, (after > before ? "+" : "−") + text);
 }
 
@@ -102,8 +102,9 @@ function scoresView({ columns, tallies, evaluation }) {
       show: (row) => (row.changed ? samplesLink({ concept: row.number, changed: true }, whole(row.changed)) : "0"),
     },
   ];
-  const group = (text) => [html("th", { class: "wide first", colspan: 2 }), html("th", { class: "group" }, html("span", {}, text))];
-  const groups = evaluation && html("tr", {}, html("td", { colspan: 2 }), group("without inference"), group("with inference"));
+  const groupRow = (classes, colspan, titles) =>
+    html("tr", { class: classes }, html("td", { colspan: 2 }), titles.map((title) => html("th", { class: "group", colspan }, html("span", {}, title))));
+  const groups = evaluation && [groupRow("wide", 3, ["without inference", "with inference"]), groupRow("narrow", 1, ["without", "with"])];
   return sortedTable(rows, fields, groups, rows.length > FIRST_ROWS ? fields[1] : null);
 }
 

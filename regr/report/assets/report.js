@@ -7,6 +7,7 @@ function addressOf(state) {
 function showReport(report) {
   const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const go = (changes) => (history.replaceState(null, "", addressOf({ ...state(), ...changes })), update());
+  report.samples = report.samples.map((text) => JSON.parse(text));
   report.tallies = talliesOf(report);
 
   const conceptTerms = (concept) => {

@@ -10,7 +10,7 @@ function sampleParts(sample, { columns, axioms }, terms = [], wanted = () => fal
   const buttons = [];
   let opened = null;
 
-  const interest = (fact) => 4 * wanted(fact) + 2 * fact.changed;
+  const interest = (fact) => 4 * wanted(fact) + 2 * fact.changed + fact.holds;
   const shown = facts.filter((fact) => fact.shown).sort((a, b) => interest(b) - interest(a));
   const inText = ({ things }) => things.every((thing) => thing.length > 1);
   const marked = shown.filter((fact) => fact.things.length === 1 && inText(fact));
@@ -22,7 +22,6 @@ function sampleParts(sample, { columns, axioms }, terms = [], wanted = () => fal
   function button(group, face) {
     const onclick = () => (group.includes(opened) ? close() : open(group[0]));
     const element = factButton(group, face, { onclick, "aria-expanded": String(group.includes(opened)) });
-    element.classList.toggle("wanted", group.some(wanted));
     buttons.push([group, element]);
     return element;
   }
@@ -125,7 +124,7 @@ function sampleTable(samples, report, terms, wanted) {
     const { chips, panel, onkeydown } = sampleParts(sample, report, terms, wanted(sample));
     const values = new Map(sample.fields);
     const rest = { fields: sample.fields.filter(([name]) => !names.includes(name)), more: sample.more };
-    const cell = (name) => html("td", { "data-name": name }, highlighted(values.get(name) ?? "", terms));
+    const cell = (name) => html("td", { "data-name": name, class: values.get(name)?.length > 60 && "long" }, highlighted(values.get(name) ?? "", terms));
     const others = rest.fields.length > 0 && html("div", { class: "others" }, fieldsView(rest, terms));
     const found = rest.fields.some(([, value]) => highlighted(value, terms) !== value);
     const below = html("tr", { class: `below ${found ? "found" : ""}` }, html("td", { colspan: names.length + 2 }, others, panel));

@@ -2,16 +2,16 @@
 
 /** `open(fact)` goes on to another atom of the sample. */
 function whyView(fact, facts, sample, axioms, open) {
-  const mention = (other, holds, prefix = holds ? "" : "not ") => {
+  const mention = (other, prefix = "") => {
     const text = prefix + atomText(other);
     const name = other.shown && other !== fact ? linkButton(text, () => open(other)) : html("span", {}, text);
     const score = other === fact ? null : other.fixed ? "given" : other.probability.toFixed(2);
-    return html("span", { class: "mention" }, name, score && html("small", {}, score));
+    return html("span", { class: "mention" }, name, score && html("small", {}, ` (${score})`));
   };
   const reasonView = (number) => {
     const [own, given] = sample.reasons[number];
     const parts = [
-      ...given.map((atom) => mention(facts[atom < 0 ? ~atom : atom], atom >= 0)),
+      ...given.map((atom) => (atom < 0 ? mention(facts[~atom], "not ") : mention(facts[atom]))),
       ...own.map((axiom) => html("code", { class: "axiom" }, axioms[axiom])),
     ];
     return firstFew(parts, 8, (part, place) => html("span", {}, place > 0 && html("span", { class: "muted" }, " and "), part));
@@ -19,7 +19,7 @@ function whyView(fact, facts, sample, axioms, open) {
   const changeView = ([number, reason]) => {
     const other = facts[number];
     const cause = other.changed ? "no longer forced by " : "forced by ";
-    const head = mention(other, !other.holds, other.holds ? "lose " : "gain ");
+    const head = [other.holds ? "drops " : "adds ", mention(other)];
     return html("li", {}, head, reason != null && html("p", { class: "cause" }, html("span", { class: "muted" }, cause), reasonView(reason)));
   };
 
