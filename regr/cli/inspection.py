@@ -7,7 +7,8 @@ from typing import Any, get_args
 
 from regr.graph import Concept, Graph
 from regr.graph import axioms as ax
-from regr.graph.expressions import Role, local_name
+from regr.graph.expressions import Role, Term, local_name
+from regr.graph.manchester import render
 from regr.logic.ontology import Taxonomy
 from regr.logic.ontology.coverage import Status, coverage
 from regr.logic.ontology.justification import why_inconsistent
@@ -29,12 +30,12 @@ def inspect(graph: Graph, names: list[str]) -> Report:
         "name": graph.name,
         "iri": graph.ontology.iri,
         "consistent": taxonomy.is_consistent,
-        "conflict": list(map(str, conflict)),
+        "conflict": [_text(graph, axiom) for axiom in conflict],
         "missing_imports": [axiom.iri for axiom in axioms if isinstance(axiom, ax.MissingImport)],
         "concepts": [_concept(concept, taxonomy) for concept in taxonomy.concepts],
-        "relations": _relations([each for each in graph.relations if used is None or each.iri in used], axioms),
+        "relations": _relations(graph, [each for each in graph.relations if used is None or each.iri in used], axioms),
         "data_properties": [
-            {"name": local_name(iri), "iri": iri, "concepts": list(map(local_name, owners))}
+            {"name": local_name(iri), "iri": iri, "concepts": list(map(graph.names.shown, owners))}
             for iri, owners in attributes(graph).items()
             if not names or any(concept.iri in owners for concept in taxonomy.concepts)
         ],
@@ -42,7 +43,7 @@ def inspect(graph: Graph, names: list[str]) -> Report:
         "unsatisfiable": list(_unsatisfiable(taxonomy, graph.ontology.time_limit)) if taxonomy.is_consistent else [],
         "reasoning": {"reasoner": graph.ontology.reasoner, "shortfall": taxonomy.shortfall},
         "counts": {status: counts[status] for status in get_args(Status)},
-        "axioms": [{"axiom": str(axiom), "status": status, "reason": reason} for axiom, status, reason in judged],
+        "axioms": [{**entry._asdict(), "axiom": _text(graph, entry.axiom)} for entry in judged],
     }
 
 
@@ -57,7 +58,7 @@ def lines(report: Report, *, summary: bool) -> Iterator[str]:
     if not report["consistent"]:
         yield from _section("The ontology is inconsistent. These cannot all hold", report["conflict"])
     for entry in report["unsatisfiable"]:
-        yield from _section(f"{entry['name']} is unsatisfiable, because", entry["reason"])
+        yield from _section(f"{_called(entry)} is unsatisfiable, because", entry["reason"])
     if not summary:
         yield from _section("Concepts", [_described(entry, "parents", "inferred") for entry in report["concepts"]])
         relations = [_described(entry, "domain", "range", "parents", "traits") for entry in report["relations"]]
@@ -73,16 +74,16 @@ def lines(report: Report, *, summary: bool) -> Iterator[str]:
 
 def _concept(concept: Concept, taxonomy: Taxonomy) -> Report:
     stated = set(concept.ancestors)
-    inferred = [parent.name for parent in taxonomy.superclasses(concept) if parent not in stated]
+    inferred = [_shown(parent) for parent in taxonomy.superclasses(concept) if parent not in stated]
     return _named(concept) | {"inferred": inferred, "properties": list(concept.properties)}
 
 
-def _relations(relations: list[Concept], axioms: list[ax.Axiom]) -> list[Report]:
+def _relations(graph: Graph, relations: list[Concept], axioms: list[ax.Axiom]) -> list[Report]:
     said: dict[tuple[object, str], list[str]] = defaultdict(list)
     for axiom in axioms:
         match axiom:
             case ax.Domain(role, end) | ax.Range(role, end):
-                said[role, type(axiom).__name__.lower()].append(str(end))
+                said[role, type(axiom).__name__.lower()].append(_text(graph, end))
             case ax.Characteristic(trait, role):
                 said[role, "traits"].append(trait)
     keys = ("domain", "range", "traits")
@@ -90,8 +91,21 @@ def _relations(relations: list[Concept], axioms: list[ax.Axiom]) -> list[Report]
 
 
 def _named(concept: Concept) -> Report:
-    parents = [parent.name for parent in concept.parents]
-    return {"name": concept.name, "iri": concept.iri, "labels": list(concept.labels), "parents": parents}
+    known = {"name": concept.name, "title": _shown(concept), "iri": concept.iri, "labels": list(concept.labels)}
+    return known | {"parents": list(map(_shown, concept.parents))}
+
+
+def _shown(concept: Concept) -> str:
+    return concept.graph.names.shown(concept.iri) or concept.name
+
+
+def _text(graph: Graph, term: Term) -> str:
+    return render(term, graph.names.shown)
+
+
+def _called(entry: Report) -> str:
+    name, title = entry["name"], entry.get("title", entry["name"])
+    return f"{name}" if title == name else f"{name} {title!r}"
 
 
 def _unsatisfiable(taxonomy: Taxonomy, seconds: float) -> Iterator[Report]:
@@ -103,17 +117,19 @@ def _unsatisfiable(taxonomy: Taxonomy, seconds: float) -> Iterator[Report]:
             (parent for parent in concept.parents if parent in among and concept not in parent.ancestors), None
         )
         if above:
-            reason = [f"{concept.name} SubClassOf {above.name}, which is unsatisfiable"]
+            reason = [f"It is a kind of {_shown(above)}, which is unsatisfiable"]
         elif monotonic() < deadline:
-            reason = list(map(str, taxonomy.why_unsatisfiable(concept, deadline - monotonic())))
+            reason = [
+                _text(concept.graph, axiom) for axiom in taxonomy.why_unsatisfiable(concept, deadline - monotonic())
+            ]
         else:
             reason = ["(time ran out before the reason was found: ask for this class alone with --concept)"]
-        yield {"name": concept.name, "iri": concept.iri, "reason": reason}
+        yield _named(concept) | {"reason": reason}
 
 
 def _described(entry: Report, *keys: str) -> str:
     facts = "; ".join(f"{key}: {', '.join(entry[key])}" for key in keys if entry[key])
-    return f"{entry['name']}  ({facts})" if facts else entry["name"]
+    return f"{_called(entry)}  ({facts})" if facts else _called(entry)
 
 
 def _section(title: str, items: list[str]) -> list[str]:

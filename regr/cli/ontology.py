@@ -3,9 +3,6 @@
 import json
 import shlex
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, cast
@@ -13,7 +10,7 @@ from typing import Annotated, cast
 import typer
 
 import regr
-from regr.errors import OntologyError
+from regr.errors import OntologyError, printable
 from regr.graph.axioms import Header, Reasoner
 
 commands = typer.Typer()
@@ -49,14 +46,13 @@ def inspect(
     from regr.cli import inspection
 
     chosen = None if reasoner is ReasonerName.none else cast(Reasoner, reasoner.value)
-    with _plain_warnings():
-        graph = regr.load_ontology(file, imports=imports or (), reasoner=chosen, time_limit=time_limit)
-        report = inspection.inspect(graph, concept or [])
+    graph = regr.load_ontology(file, imports=imports or (), reasoner=chosen, time_limit=time_limit)
+    report = inspection.inspect(graph, concept or [])
     if as_json:
         kept = {key: value for key, value in report.items() if not (summary and key in _LISTS)}
         print(json.dumps(kept, indent=1))
     else:
-        print("\n".join(map(_printable, inspection.lines(report, summary=summary))))
+        print("\n".join(map(printable, inspection.lines(report, summary=summary))))
 
 
 @commands.command("compile")
@@ -71,16 +67,15 @@ def compile_(
     from regr.owl import save_ontology, to_python
     from regr.owl.save import write_whole
 
-    with _plain_warnings():
-        graph = regr.load_ontology(file, imports=imports or ())
-        if output is None:
-            sys.stdout.buffer.write(to_python(graph).encode())
-        elif output.exists() and output.samefile(file):
-            raise OntologyError(f"{output} is the ontology itself, and would lose its annotations. Name another file.")
-        elif output.suffix.lower() == ".py":
-            write_whole(output, to_python(graph).encode())
-        else:
-            save_ontology(graph, output)
+    graph = regr.load_ontology(file, imports=imports or ())
+    if output is None:
+        sys.stdout.buffer.write(to_python(graph).encode())
+    elif output.exists() and output.samefile(file):
+        raise OntologyError(f"{output} is the ontology itself, and would lose its annotations. Name another file.")
+    elif output.suffix.lower() == ".py":
+        write_whole(output, to_python(graph).encode())
+    else:
+        save_ontology(graph, output)
 
 
 @commands.command()
@@ -93,22 +88,8 @@ def new(
     """Write a starter script for an ontology, with toy data, that runs as it is."""
     from regr.cli.starter import FILES, write_starter
 
-    with _plain_warnings():
-        graph = regr.load_ontology(file, imports=imports or ())
-        chosen = write_starter(graph, folder, concept or [])
+    graph = regr.load_ontology(file, imports=imports or ())
+    chosen = write_starter(graph, folder, concept or [])
     total = len(graph.concepts) + len(graph.relations)
-    print(_printable(f"Wrote {', '.join(FILES)} in {folder}, for {len(chosen)} of {total} classes and relations."))
-    print(_printable(f"Run it: python {shlex.quote(str(folder / FILES[0]))}"))
-
-
-@contextmanager
-def _plain_warnings() -> Iterator[None]:
-    """Show warnings as one line each, without the place in our source that gave them."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(_printable(f"Warning: {message}"), file=sys.stderr)
-        yield
-
-
-def _printable(line: str) -> str:
-    """Escape what a terminal would obey instead of show."""
-    return line if line.isprintable() else "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in line)
+    print(printable(f"Wrote {', '.join(FILES)} in {folder}, for {len(chosen)} of {total} classes and relations."))
+    print(printable(f"Run it: python {shlex.quote(str(folder / FILES[0]))}"))

@@ -96,7 +96,7 @@ def _read(call: Argument, document: Document) -> None:
             document.entities.add(_term(entity, "e"))
         case "AnnotationAssertion", [Call(_, [verb]) | verb, subject, value]:
             if verb in LABELS and isinstance(subject, str) and isinstance(value, Value):
-                document.labels.append((subject, value.text))
+                document.labels.append((subject, value))
         case keyword, _ if keyword not in _ANNOTATING:
             document.axioms.append(_term(call, "x"))
 

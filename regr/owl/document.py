@@ -11,6 +11,7 @@ MAX_DEPTH = 100  # levels of nesting in one expression
 MAX_UNFOLDING = 20  # how many times larger than its triples an RDF file may be with each shared blank node spelt out
 
 LABELS = (RDFS + "label", "http://www.w3.org/2004/02/skos/core#prefLabel")
+NO_LANGUAGE = "und"  # the tag of a label that finds a concept but is not its title
 TOO_DEEP = f"it nests an expression more than {MAX_DEPTH} levels deep. Give a name to an inner part"
 IMPORTS = OWL + "imports"
 
@@ -54,7 +55,7 @@ class Document:
     triples: list[Triple] = field(default_factory=list)
     axioms: list[Axiom] = field(default_factory=list)
     entities: set[Entity] = field(default_factory=set)
-    labels: list[tuple[str, str]] = field(default_factory=list)
+    labels: list[tuple[str, Value]] = field(default_factory=list)
 
     def within_limits(self) -> Self:
         """Return it if no expression is too deep. A parser's own guard only keeps that parser from crashing."""

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner
-from regr.graph.expressions import OWL, DataRole, Individual, Named, Role, local_name
+from regr.graph.expressions import OWL, DataRole, Individual, Named, Role, Value, local_name
 from regr.graph.graph import STRUCTURE
 from regr.owl.attributes import declare_attributes
 from regr.owl.document import Document, ReadError
@@ -88,7 +88,7 @@ def _has_header(document: Document) -> bool:
     return not document.triples or any(target == OWL + "Ontology" for _, _, target in document.triples)
 
 
-def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Graph:
+def _build(source: str, documents: list[Document], extra: Iterable[Axiom]) -> Graph:
     axioms = {*extra, *(axiom for document in documents for axiom in document.axioms)}
     entities = {entity for document in documents for entity in document.entities}
     entities.update(entity for axiom in axioms for entity in axiom.entities())
@@ -98,15 +98,23 @@ def _build(title: str, documents: list[Document], extra: Iterable[Axiom]) -> Gra
         for iri, label in document.labels:
             labels[iri].add(label)
 
-    graph = Graph(name=title)
+    graph = Graph(name=source)
     for kind in (Named, Role):
         for iri in sorted({entity.iri for entity in entities if isinstance(entity, kind)}):
             if not (kind is Role and _restore_structure(graph, iri)):
-                Concept(local_name(iri), iri=iri, labels=sorted(labels[iri]), relation=kind is Role, graph=graph)
+                name, texts = local_name(iri), sorted({label.text for label in labels[iri]})
+                title = _title(labels[iri]) or name
+                Concept(name, iri=iri, labels=texts, title=title, relation=kind is Role, graph=graph)
     axioms.update(Declaration(entity) for entity in entities if isinstance(entity, Individual | DataRole))
     graph.add(sorted(axioms, key=repr))
     declare_attributes(graph)
     return graph
+
+
+def _title(labels: set[Value]) -> str:
+    """Return a label in English, or else one with no language, or else nothing."""
+    usable = [label for label in labels if label.language.lower().partition("-")[0] in ("en", "")]
+    return min(usable, key=lambda label: (not label.language, label.language, label.text)).text if usable else ""
 
 
 def _restore_structure(graph: Graph, iri: str) -> Concept | None:

@@ -97,7 +97,7 @@ class _Frames(Expressions):
         sections = self._sections(subject)
         while True:
             if said := self._annotations():
-                labels = [value.text for verb, value in said if verb in LABELS and isinstance(value, ex.Value)]
+                labels = [value for verb, value in said if verb in LABELS and isinstance(value, ex.Value)]
                 self._document.labels += [(subject.iri, label) for label in labels if isinstance(subject, ex.Entity)]
             elif keyword := self.accept(*sections):
                 self._document.axioms += self._items(sections[keyword])

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from regr.graph import axioms as ax
 from regr.graph import expressions as ex
 from regr.graph.axioms import Axiom
-from regr.owl.document import Document, MalformedError, ReadError, cardinality
+from regr.owl.document import NO_LANGUAGE, Document, MalformedError, ReadError, cardinality
 from regr.owl.structural import parse_functional
-from regr.owl.tokens import STANDARD_PREFIXES, absolute
+from regr.owl.tokens import STANDARD_PREFIXES, absolute, literal
 
 PURL = "http://purl.obolibrary.org/obo/"
 
@@ -111,7 +111,8 @@ class _Reader:
         self.document.entities.add(subject)
         # Old data still uses the ids of merged terms. As in Protégé, they stay as classes with no axiom.
         self.document.entities.update(_KINDS[stanza.kind](self._iri(old)) for old in stanza.values("alt_id"))
-        self.document.labels += [(subject.iri, _unescape(label)) for label in (short, *stanza.values("name"))]
+        self.document.labels += [(subject.iri, literal(_unescape(name))) for name in stanza.values("name")]
+        self.document.labels.append((subject.iri, literal(_unescape(short), language=NO_LANGUAGE)))
         parts: dict[str, list[ex.Expression]] = {"intersection_of": [], "union_of": []}
         for line in stanza.lines:
             try:

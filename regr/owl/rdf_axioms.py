@@ -62,7 +62,7 @@ class _Reader(Terms):
         found = self._found
         for node, verb, target in self._triples:
             if verb in LABELS and isinstance(target, Value):
-                found.labels.append((node, target.text))
+                found.labels.append((node, target))
             if verb in _QUIET_VERBS or verb.startswith(SWRL):
                 continue
             try:

@@ -17,10 +17,13 @@ from regr.graph import expressions as ex
 from regr.graph.axioms import Axiom
 from regr.graph.expressions import OWL, RDF, RDFS, XSD, Value, local_name
 from regr.graph.functional import declare, ontology_text, write
+from regr.graph.graph import STRUCTURE
 from regr.graph.swrl import SWRL
 from regr.owl.attributes import attributes
+from regr.owl.document import NO_LANGUAGE
 from regr.owl.rdf_sorts import is_standard_datatype
 from regr.owl.rdf_writer import TripleWriter
+from regr.owl.tokens import literal
 
 _RDF_FORMATS = {
     **dict.fromkeys((".owl", ".rdf", ".xml"), RdfFormat.RDF_XML),
@@ -52,7 +55,7 @@ def save_ontology(graph: Graph, path: str | PathLike[str]) -> None:
     concepts = [*graph.concepts, *graph.relations, *graph.structure]
     used = {term for axiom in axioms for term in axiom.entities() if isinstance(term, ex.DataRole | ex.Datatype)}
     entities = [*map(entity_of, concepts), *sorted((e for e in used if not is_standard_datatype(e.iri)), key=repr)]
-    labels = [(concept.iri, Value(label)) for concept in concepts for label in _labels(concept, graph)]
+    labels = [(concept.iri, label) for concept in concepts for label in _labels(concept)]
     comments = [Value(f"Not expressible in OWL: {text}") for text in unsaid]
     iri = graph.ontology.iri or f"urn:regr:ontology:{quote(file.stem, safe='')}"
 
@@ -97,10 +100,11 @@ def write_whole(file: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _labels(concept: Concept, graph: Graph) -> list[str]:
-    """A name that the IRI does not give becomes a label, so that it still finds the concept."""
-    is_implied = concept.name == local_name(concept.iri) or concept in graph.structure
-    return [*concept.labels] if is_implied else [*concept.labels, concept.name]
+def _labels(concept: Concept) -> list[Value]:
+    """A name or a title that the IRI does not give becomes a label. Only the title goes without a language."""
+    implied = concept.name if concept.iri.startswith(STRUCTURE) else local_name(concept.iri)
+    texts = dict.fromkeys([*concept.labels, *(text for text in (concept.name, concept.title) if text != implied)])
+    return [literal(text, language="" if text == concept.title else NO_LANGUAGE) for text in texts]
 
 
 def _data_properties(graph: Graph) -> list[Axiom]:

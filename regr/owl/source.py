@@ -56,9 +56,8 @@ class Identifiers:
         return name
 
     def of(self, concept: Concept) -> str:
-        """A numbered name, such as GO_0008150, gives way to a label."""
-        worded = (label for label in concept.labels if not re.fullmatch(r"\w+:\d+", label))
-        return self.new(next(worded, concept.name) if re.fullmatch(r"\w+_\d{4,}", concept.name) else concept.name)
+        """A numbered name, such as GO_0008150, gives way to the title."""
+        return self.new(concept.title if re.fullmatch(r"\w+_\d{4,}", concept.name) else concept.name)
 
 
 class _Module:
@@ -106,6 +105,7 @@ class _Module:
         is_plain = concept.iri.startswith(NAMESPACE) and concept.iri == Concept(concept.name).iri
         options = [] if is_plain else [f"iri={self._iri(concept.iri)}"]
         options += [f"labels={list(concept.labels)!r}"] if concept.labels else []
+        options += [f"title={concept.title!r}"] if concept.title != (*concept.labels, concept.name)[0] else []
         options += ["relation=True"] if concept.is_relation else []
         return f"{variable} = Concept({', '.join([repr(concept.name), *options])}, graph=graph)"
 

@@ -19,8 +19,8 @@ _OPENINGS = {
     "XML": r"<([?!]|[\w.:-]+\s)",
     "JSON-LD": r"\{|\[\s*\{",
     "functional syntax": r"(Prefix|Ontology)\s*\(",
-    "Manchester syntax": r"(Prefix|Ontology):",
-    "OBO": r"\[(Term|Typedef|Instance)\]|(format-version|data-version|ontology|default-namespace|date):\s",
+    "Manchester syntax": r"(Prefix|Ontology|Class|ObjectProperty):",
+    "OBO": r"\[(Term|Typedef|Instance)\]|format-version:|(?s:[a-z-]+:\s.*\[(Term|Typedef)\])",
     "Git LFS": r"version https://git-lfs",
     "Turtle": r"",
 }
