@@ -1,0 +1,147 @@
+"""Diagnosis and repair by learning, on the 10 by 10 network of Roos's "Learning-based diagnosis and repair".
+
+    python programs/diagnosis.py [--tasks 10000] [--seeds 20] [--out FOLDER]
+
+It repeats the paper's three experiments, and then lets faults appear midway, in that network and in a pipeline.
+"""
+
+import argparse
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from regr.experts.routing import Arc, Decaying, Informed, Network, Router, Watchful, layered_network, simulate
+
+GRID = layered_network(10)
+AGENTS = sorted({arc.agent for arc in GRID.arcs})
+POLICIES = (Decaying(), Watchful(), Informed())
+POINTS = 50  # at which a curve is measured
+
+
+def watch(fault, seed, tasks, *, by_destination=True):
+    """Give a random service a fault probability. Return its uses, and what the node before it learns of it."""
+    agent = Random(seed).choice(AGENTS)
+    network, node = GRID.with_faults({agent: fault}), agent.partition(">")[0]
+    router = Router(Decaying(), by_destination=by_destination, seed=seed)
+    forced = unavoidable(agent)
+    uses, avoidable, errors = [], [], []
+    for number, task in enumerate(simulate(network, router, tasks, seed=seed), 1):
+        uses.append(any(name == agent for _, name in task.signatures))
+        avoidable.append(uses[-1] and (task.signatures[0][0], task.destination) not in forced)
+        if number % (tasks // POINTS) == 0:
+            estimates = [router.estimate(node, agent, end) for end in (GRID.outcomes if by_destination else [""])]
+            estimates = [estimate for estimate in estimates if estimate.trials]
+            errors.append(np.mean([abs(estimate.utility - (1 - fault)) for estimate in estimates] or [np.nan]))
+    covered = [low <= 1 - fault <= high for low, high in (estimate.interval() for estimate in estimates)]
+    named = router.diagnose()[0].name == agent
+    return dict(uses=uses, avoidable=avoidable, errors=errors, covered=covered, named=named)
+
+
+def unavoidable(agent):
+    """Return the tasks that have no route without an agent."""
+    without = GRID.with_faults({agent: 1})
+    values = {end: without.values(end) for end in without.outcomes}
+    return {(source, end) for source, end in without.tasks if not any(values[end][source].values())}
+
+
+def grid_breaks(random):
+    """One in twenty of the paper's services, all perfect until then, starts to spoil half of its tasks."""
+    return GRID, GRID.with_faults(dict.fromkeys(random.sample(AGENTS, len(AGENTS) // 20), 0.5))
+
+
+def pipeline_breaks(random):
+    """Five stages have three providers each, with fault rates up to 0.05. The best of one stage goes to 0.5."""
+    rates = {f"{stage}{provider}": random.uniform(0, 0.05) for stage in range(5) for provider in "abc"}
+    pipeline = Network([Arc(name, name[0], str(int(name[0]) + 1)) for name in rates], {"5": {}}).with_faults(rates)
+    stage = random.randrange(5)
+    return pipeline, pipeline.with_faults({min((f"{stage}{provider}" for provider in "abc"), key=rates.get): 0.5})
+
+
+def midway(scenario, seed, tasks):
+    """Return, for each policy and for the best routes, the loss on each task after the change."""
+    before, after = scenario(Random(seed))
+    losses = {}
+    for policy in POLICIES:
+        router = Router(policy, seed=seed)
+        for _ in simulate(before, router, tasks // 2, seed=seed):
+            pass
+        ended = list(simulate(after, router, tasks // 2, seed=-1 - seed))
+        losses[type(policy).__name__] = [1 - task.utility for task in ended]
+    values = {end: after.values(end) for end in after.outcomes}
+    losses["best routes"] = [1 - max(values[task.destination][task.signatures[0][0]].values()) for task in ended]
+    return losses
+
+
+def report(watched, changes):
+    for title, runs in watched.items():
+        uses, avoidable = (np.mean([run[key] for run in runs], axis=0) for key in ("uses", "avoidable"))
+        tenth, covered = len(uses) // 10, [inside for run in runs for inside in run["covered"]]
+        print(f"{title}:")
+        print(
+            f"  used by {uses[:tenth].mean():.2%} of the first tenth of the tasks, {uses[-tenth:].mean():.2%} of the last"
+        )
+        print(f"  where there is another route: {avoidable[:tenth].mean():.2%}, then {avoidable[-tenth:].mean():.2%}")
+        print(f"  mean error {np.nanmean([run['errors'][-1] for run in runs]):.3f}", end="; ")
+        print(f"{sum(covered)} of {len(covered)} estimates within their 95% interval", end="; ")
+        print(f"first in the diagnosis in {sum(run['named'] for run in runs)} of {len(runs)} runs")
+    for title, losses in changes.items():
+        print(
+            f"{title}, tasks lost afterwards:", ", ".join(f"{name} {lost.sum():.1f}" for name, lost in losses.items())
+        )
+
+
+def plot(watched, changes, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 7.5), layout="constrained")
+    (use, error), after = figure.subplots(2, 2)
+    titles = list(watched)
+    for title in titles[:2]:
+        use.plot(np.mean([run["uses"] for run in watched[title]], axis=0).cumsum(), label=title)
+    forced = np.mean([np.subtract(run["uses"], run["avoidable"], dtype=int) for run in watched[titles[1]]], axis=0)
+    use.plot(forced.cumsum(), "k:", label="Tasks with no other route")
+    use.set(title="Use of one service", xlabel="tasks", ylabel="times used")
+    for title in titles[2:]:
+        step = len(forced) // POINTS
+        errors = np.ma.masked_invalid([run["errors"] for run in watched[title]]).mean(axis=0)
+        error.plot(np.arange(1, len(errors) + 1) * step, errors, label=title)
+    error.set(title="Error of its estimate", xlabel="tasks", ylabel="mean absolute error", ylim=0)
+    for axes, (title, losses) in zip(after, changes.items(), strict=True):
+        for name, lost in losses.items():
+            axes.plot(lost.cumsum(), "-" if name[0].isupper() else "k:", label=name)
+        axes.set(title=title, xlabel="tasks since the change", ylabel="tasks lost")
+    for axes in figure.axes:
+        axes.legend(frameon=False)
+    figure.savefig(path, dpi=90)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--tasks", type=int, default=10_000)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--out", type=Path, default=Path(), help="the folder for diagnosis.png")
+    arguments = parser.parse_args()
+    tasks, seeds = arguments.tasks, range(arguments.seeds)
+    if tasks < POINTS or not seeds:
+        parser.error(f"it takes at least {POINTS} tasks and one seed")
+    watched = {
+        "No fault": [watch(0, seed, tasks) for seed in seeds],
+        "Fault probability 0.1": [watch(0.1, seed, tasks) for seed in seeds],
+        "Fault probability 0.5, by destination": [watch(0.5, seed, tasks) for seed in seeds],
+        "Fault probability 0.5, ignoring it": [watch(0.5, seed, tasks, by_destination=False) for seed in seeds],
+    }
+    changes = {}
+    for title, scenario in (
+        ("Faults appear in the network", grid_breaks),
+        ("A pipeline's best breaks", pipeline_breaks),
+    ):
+        runs = [midway(scenario, seed, tasks) for seed in seeds]
+        changes[title] = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+    report(watched, changes)
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    plot(watched, changes, arguments.out / "diagnosis.png")
+
+
+if __name__ == "__main__":
+    main()
