@@ -1,0 +1,127 @@
+"""Semantic functions on the network."""
+
+import inspect
+import logging
+import socket
+from collections import Counter
+from contextlib import suppress
+from threading import Thread
+from typing import Self, cast
+from urllib.parse import quote
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from regr.errors import DeclarationError, InputError, suggestion
+from regr.experts.services.descriptions import describe
+from regr.experts.services.endpoints import LOOPBACK
+from regr.experts.services.functions import SemanticFunction
+from regr.experts.services.graphs import MEDIA_TYPES, TURTLE
+from regr.experts.services.http import MAX_BYTES
+
+logger = logging.getLogger("regr.experts")
+
+
+def service_app(*functions: SemanticFunction, max_bytes: int = MAX_BYTES) -> Starlette:
+    """Return an ASGI app that describes the functions at / and each at /NAME, and calls one on a POST to /NAME."""
+    for function in functions:
+        if not isinstance(function, SemanticFunction):
+            raise DeclarationError(f"{function!r} has no conditions. Decorate it with @semantic(pre, post).")
+    for name, count in Counter(function.name for function in functions).items():
+        if count > 1 or "/" in name:
+            raise DeclarationError(f"Each function needs a name= of its own without a slash, and {name!r} is none.")
+    by_name = {function.name: function for function in functions}
+
+    async def index(request: Request) -> Response:
+        base = str(request.url.replace(query=""))
+        return Response(describe({base + quote(name): each for name, each in by_name.items()}), media_type=TURTLE)
+
+    async def one(request: Request) -> Response:
+        name = request.path_params["name"]
+        if name not in by_name:
+            return PlainTextResponse(f"There is no service {name!r}.{suggestion(name, by_name)}", 404)
+        if request.method != "POST":
+            url = str(request.url.replace(query="")).removesuffix(name) + quote(name)
+            return Response(describe({url: by_name[name]}), media_type=TURTLE)
+        return await _call(by_name[name], request, max_bytes)
+
+    return Starlette(routes=[Route("/", index), Route("/{name}", one, methods=["GET", "POST"])])
+
+
+async def _call(function: SemanticFunction, request: Request, max_bytes: int) -> Response:
+    media_type = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if media_type not in MEDIA_TYPES:  # which also turns away the forms that a web page can post unasked
+        return PlainTextResponse(f"Send one of {', '.join(MEDIA_TYPES)}.", 415)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > max_bytes:
+            return PlainTextResponse(f"The request is larger than {max_bytes} bytes.", 413)
+    try:
+        reply = await run_in_threadpool(function.respond, bytes(body), media_type)
+    except InputError as error:
+        return PlainTextResponse(str(error), 422)
+    except Exception as error:
+        logger.exception("The service %r failed", function.name)
+        return PlainTextResponse(f"{type(error).__name__}; the server's log has the details.", 500)
+    return Response(status_code=204) if reply is None else Response(reply, media_type=TURTLE)
+
+
+def _is_asgi(app: ASGIApp) -> bool:
+    return inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(type(app).__call__)
+
+
+class Server:
+    """Serves semantic functions, or any ASGI app, from a background thread until it is stopped.
+
+    Args:
+        host: where it listens. It checks no credentials, so put it behind something that does before you change this.
+        port: by default a free one.
+    """
+
+    def __init__(self, *served: SemanticFunction | ASGIApp, host: str = "127.0.0.1", port: int = 0) -> None:
+        if len(served) == 1 and not isinstance(served[0], SemanticFunction) and _is_asgi(served[0]):
+            self._app: ASGIApp = served[0]
+        else:
+            self._app = service_app(*cast("tuple[SemanticFunction]", served))
+        self._local = host in LOOPBACK
+        try:
+            listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        except (OSError, OverflowError) as error:
+            raise DeclarationError(f"No server can listen on {host}, port {port}: {error}.") from None
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        config = uvicorn.Config(
+            self._serve, interface="asgi3", ws="none", lifespan="off", log_config=None, access_log=False,
+            timeout_graceful_shutdown=1, timeout_keep_alive=30,
+        )  # fmt: skip
+        self._server = uvicorn.Server(config)
+        self._thread = Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def wait(self) -> None:
+        """Block until the server is stopped, or until Ctrl-C."""
+        with self, suppress(KeyboardInterrupt):
+            self._thread.join()
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A web page can reach loopback under a host name of its own, and then read the replies.
+        foreign = self._local and Request(scope).url.hostname not in LOOPBACK
+        await (PlainTextResponse("This server answers to localhost.", 421) if foreign else self._app)(
+            scope, receive, send
+        )
