@@ -54,15 +54,13 @@ class Plan:
     def covers(self, predicate: Predicate) -> bool:
         return self.relevant is None or predicate in self.relevant
 
-    def run(
-        self, facts: Iterable[tuple[Predicate, Iterable[Row]]], unread: Iterable[tuple[Predicate, Iterable[Any]]] = ()
-    ) -> Relations:
+    def run(self, facts: Iterable[tuple[Predicate, Iterable[Row]]], partial: Iterable[Predicate] = ()) -> Relations:
         run = Run(self, self._fixed)
         for predicate, rows in self._starts:
             run.relations[predicate].rows.update(rows)
         run.give(facts)
-        for predicate, individuals in unread:
-            run.relations[predicate].unread |= frozenset(individuals)
+        for predicate in partial:
+            run.relations[predicate].is_partial = True
         run.chain(self._phases)
         return run.relations
 

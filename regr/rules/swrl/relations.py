@@ -14,14 +14,14 @@ class Relation:
 
     Attributes:
         rows: when each was derived, or GIVEN. That is enough to find its derivation again, so none is stored.
-        unread: individuals whose value exists but is not known, so that an aggregate over them has no result.
+        is_partial: whether missing readings may have left facts out. An aggregate that meets a gap then has no result.
     """
 
-    __slots__ = ("_indexes", "rows", "unread")
+    __slots__ = ("_indexes", "is_partial", "rows")
 
     def __init__(self) -> None:
         self.rows: dict[Row, int] = {}
-        self.unread: frozenset[Any] = frozenset()
+        self.is_partial = False
         self._indexes: dict[int, dict[Any, list[Any]]] = {}
 
     def index(self, place: int) -> dict[Any, list[Any]]:
@@ -51,20 +51,18 @@ Relations: TypeAlias = defaultdict[Predicate, Relation]
 
 def aggregator(relations: Relations, call: Call) -> Callable[[Any], Any]:
     """Return the function from an individual to an aggregate's results. Each last link of the path counts once."""
-    hops = []
-    for predicate, inverse in call.path:
-        relation = relations[predicate]
-        unread = relation.unread and relation.unread - relation.index(0).keys()
-        hops.append((relation.index(inverse).get, unread, inverse))
+    hops = [(relations[each].index(inverse), relations[each].is_partial, inverse) for each, inverse in call.path]
+    reduce = call.solve
 
     def solve(start: Any) -> Any:
         reached = [start]
-        for follow, unread, inverse in hops:
-            if unread and (inverse or not unread.isdisjoint(reached)):
+        for index, is_partial, inverse in hops:
+            if is_partial and (inverse or not all(map(index.__contains__, reached))):
                 return ()
-            nodes, reached = dict.fromkeys(reached), []
+            nodes, reached = set(reached), []
             for node in nodes:
-                reached += follow(node, ())
-        return call.solve(reached)
+                if node in index:
+                    reached += index[node]
+        return reduce(reached)
 
     return solve

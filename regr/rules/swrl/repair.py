@@ -1,6 +1,6 @@
 """Filling in and correcting readings: Algorithm 1 of Ghanadbashi, Zarchini and Golpayegani."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from regr.errors import DeclarationError
@@ -52,6 +52,7 @@ class Repair:
         candidates = range(len(channels)) if wanted is None else wanted
         self._fillable = [number for number in candidates if channels[number].predicate in schedule.concluding]
         self._filling = self._plan(self._fillable)
+        self._sums = [schedule.downstream([each.predicate], typing=False) & schedule.aggregated for each in channels]
 
     def __call__(self, subjects: Sequence[Sequence[Any]], values: Sequence[list[Any]]) -> list[Change]:
         """Put the values that follow into `values`, and return what changed.
@@ -86,20 +87,16 @@ class Repair:
     def _derive(
         self, plan: Plan, subjects: Sequence[Sequence[Any]], values: Sequence[list[Any]], withheld: set[int]
     ) -> Relations:
-        facts: list[tuple[Predicate, Any]] = []
-        unread: list[tuple[Predicate, Sequence[Any]]] = []
+        facts: list[tuple[Predicate, Iterable[Row]]] = []
+        partial: set[Predicate] = set()
         for number, ((predicate, _), names, column) in enumerate(zip(self.channels, subjects, values, strict=True)):
-            rows = zip(names, column, strict=True)
-            if number in withheld:
-                unread.append((predicate, names))
-            elif predicate.arity == CLASS:
-                facts.append((predicate, [(name,) for name, holds in rows if holds]))
-            elif None in column:
-                facts.append((predicate, [row for row in rows if row[1] is not None]))
-                unread.append((predicate, names))
-            else:
-                facts.append((predicate, rows))
-        return plan.run(facts, unread)
+            rows: Iterable[Row] = zip(names, column, strict=True)
+            if number in withheld or None in column:
+                partial |= self._sums[number]
+                rows = () if number in withheld else [row for row in rows if row[1] is not None]
+            if rows:
+                facts.append((predicate, [row[:1] for row in rows if row[1]] if predicate.arity == CLASS else rows))
+        return plan.run(facts, partial)
 
     def _settle(
         self,

@@ -30,6 +30,7 @@ class Schedule:
             self.concluding.setdefault(clause.head.predicate, []).append(clause)
             for predicate in clause.reads:
                 self._reading.setdefault(predicate, []).append(clause)
+        self.aggregated = {predicate for clause in clauses for predicate in clause.aggregated}
         self.phases = [phase for stratum in self._strata() for phase in self._phases(stratum)]
 
     def upstream(self, goals: Iterable[Predicate], *, typing: bool = True) -> set[Predicate]:
@@ -41,8 +42,11 @@ class Schedule:
 
         return _reachable(goals, sources)
 
-    def downstream(self, given: Iterable[Predicate]) -> set[Predicate]:
-        return _reachable(given, lambda known: (clause.head.predicate for clause in self._reading.get(known, ())))
+    def downstream(self, given: Iterable[Predicate], *, typing: bool = True) -> set[Predicate]:
+        def heads(predicate: Predicate) -> Iterator[Predicate]:
+            return (each.head.predicate for each in self._reading.get(predicate, ()) if typing or not each.only_types)
+
+        return _reachable(given, heads)
 
     def _strata(self) -> Iterator[list[Predicate]]:
         """Yield the groups of predicates that depend on each other, each after those that it reads."""
