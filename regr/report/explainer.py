@@ -5,29 +5,27 @@ yet goes to `Decoder.why`, and its answer then serves all atoms like it.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from math import inf
 
 import numpy as np
 
-from regr.graph import Concept
+from regr.graph import Concept, Graph
+from regr.inference import Decoder
 from regr.inference.explanation import Change, Decision, Explanation, Reason
 from regr.logic.form import Predicate, Source
-from regr.program.decoding import Inference
 from regr.report.concepts import title_of
 from regr.report.nogoods import Atom, Nogoods, Output
 from regr.report.opposites import Cell, Tables
 
-CELLS_A_CALL = 1 << 20
-ROWS_A_CALL = 1 << 14
-
 
 class Explainer:
-    """Serves all the batches of one program."""
+    """Serves all the batches of one decoder, whose columns are `concepts` and `relations`."""
 
-    def __init__(self, inference: Inference) -> None:
-        graph, theory = inference.plan.graph, inference.decoder.planner.theory
-        self.columns = (inference.concepts, inference.relations)
+    def __init__(self, graph: Graph, decoder: Decoder, concepts: list[Concept], relations: list[Concept]) -> None:
+        theory = decoder.planner.theory
+        self.decoder, self.columns = decoder, (concepts, relations)
         self.titles = [list(map(title_of, side)) for side in self.columns]
         self.numbers = [{concept.iri: column for column, concept in enumerate(side)} for side in self.columns]
         scored = {Predicate(iri, side + 1) for side, numbers in enumerate(self.numbers) for iri in numbers}
@@ -37,7 +35,7 @@ class Explainer:
 
         @cache
         def texts(sources: tuple[Source, ...]) -> tuple[str, ...]:
-            return tuple(map(inference.decoder.planner.columns.text, sources))
+            return tuple(map(decoder.planner.columns.text, sources))
 
         self.texts = texts
 
@@ -64,12 +62,8 @@ class Questions:
         if self._explainer.has_soft_constraints:  # the scores alone do not give the loss
             yield from map(self._asked, atoms)
             return
-        tables = self._tables
-        room = min(CELLS_A_CALL // np.max(tables.sizes), ROWS_A_CALL // np.bincount(tables.samples).max())
-        for start in range(0, len(atoms), step := max(int(room), 1)):
-            chunk = atoms[start : start + step]
-            for atom, cells in zip(chunk, tables.differences(list(map(self._cell, chunk))), strict=True):
-                yield self._looked_up(atom, list(map(self._atom, cells))) or self._asked(atom)
+        for atom, cells in zip(atoms, self._tables.differences(list(map(self._cell, atoms))), strict=True):
+            yield self._looked_up(atom, list(map(self._atom, cells))) or self._asked(atom)
 
     def holds(self, decision: Decision) -> bool:
         """Whether a decision's atom holds in the actual output. What has no score is the same in every output."""
@@ -100,9 +94,8 @@ class Questions:
         tables, nogoods = self._tables, self._explainer.nogoods
         answer = tables.decoder.why(self._concept(atom), atom[1], *tables.arrays, **tables.context)
         nogoods.learn(answer.decision, answer.reason)
-        for change in answer.changes:
-            if change.decision.overruled:
-                nogoods.learn(change.decision, change.reason)
+        for change in answer.changes:  # its reason is for the value that overrules the learner
+            nogoods.learn(replace(change.decision, holds=change.decision.score <= 0), change.reason)
         return answer
 
     def _reason(self, atom: Atom, output: Output) -> Reason | None:

@@ -1,15 +1,15 @@
 """The best outputs with one atom reversed, for many atoms in one call of the decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regr.inference import Decoder
-from regr.program.decoding import Problem
-from regr.program.outcome import Outcome
 from regr_solvers.arrays import Ints
 
+CELLS_A_CALL = 1 << 20
+ROWS_A_CALL = 1 << 14
 # It outweighs any real score. An infinite one would fail the whole call where one atom has no choice.
 _OVERWHELMING = 1e30
 
@@ -23,26 +23,31 @@ class Cell(NamedTuple):
 
 
 class Tables:
-    """What the decoder was given for a batch, and its answer."""
+    """What the decoder is given for a batch, and its answer.
 
-    def __init__(self, problem: Problem, outcome: Outcome) -> None:
-        self.decoder: Decoder = problem.inference.decoder
-        self.arrays, self.context = problem.arguments(outcome.scores)
+    Args:
+        arrays: the scores, the pairs, the pair scores, and each row's sample, counted from 0.
+        context: the decoder's `true`, `false` and `observed`.
+    """
+
+    def __init__(self, decoder: Decoder, arrays: tuple[Any, Any, Any, Any], context: dict[str, Any]) -> None:
+        self.decoder, self.arrays, self.context = decoder, arrays, context
         table, self.pairs, pair_table, self.samples = self.arrays
         decoded = self.decoder(*self.arrays, **self.context)
         self.scores, self.labels = (table, pair_table), (decoded.labels, decoded.pair_labels)
         self.sample_of_line = (self.samples, self.samples[self.pairs[:, 0]])
-        self._count = len(outcome.samples)
-        self.sizes = sum(
-            np.bincount(owner, minlength=self._count) * scores.shape[1]
-            for owner, scores in zip(self.sample_of_line, self.scores, strict=True)
-        )
+        self._count = int(self.samples.max(initial=0)) + 1
 
-    def differences(self, cells: Sequence[Cell]) -> list[list[Cell]]:
-        """Return, for each cell, those that differ in the best output that reverses it. It is among them if it can be.
+    def differences(self, cells: Sequence[Cell]) -> Iterator[list[Cell]]:
+        """Yield, for each cell, those that differ in the best output that reverses it: itself too, if it can."""
+        rows, pairs = (np.bincount(owners).max(initial=1) for owners in self.sample_of_line)
+        largest = rows * self.scores[0].shape[1] + pairs * self.scores[1].shape[1]
+        step = int(max(min(CELLS_A_CALL // largest, ROWS_A_CALL // (rows + pairs)), 1))
+        for start in range(0, len(cells), step):
+            yield from self._differences(cells[start : start + step])
 
-        Each gets a copy of its sample, and the copies are decoded as one batch.
-        """
+    def _differences(self, cells: Sequence[Cell]) -> list[list[Cell]]:
+        """Each cell gets a copy of its sample, and the copies are decoded as one batch."""
         tables, lines, columns = np.array(cells).T
         owners = np.array([self.sample_of_line[cell.table][cell.line] for cell in cells])
         taken = [self._copied(owner, owners) for owner in self.sample_of_line]

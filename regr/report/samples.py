@@ -1,11 +1,14 @@
 """Predictions with their gold labels and explanations, gathered a batch at a time."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
 from time import monotonic
 
 from regr.graph import Property
+from regr.graph.axioms import Entailed
 from regr.inference.explanation import Decision
+from regr.logic.form import Source
 from regr.program import Prediction
 from regr.program.outcome import Outcome
 from regr.program.targets import Targets
@@ -20,6 +23,7 @@ from regr.sensor.base import LABEL
 from regr.sensor.batch import Batch
 from regr.sensor.plan import Plan
 
+SECONDS_TO_PROVE = 5.0
 _OUT_OF_TIME = "Inference agrees with the learner. The time for explanations ran out: ask prediction.why for the rest."
 _NOT_OPTIMAL = "Only a prediction with inference, and within its time limit, is explained."
 
@@ -42,6 +46,7 @@ class Samples:
         self._columns = Numbering({target: number for number, target in enumerate(self._targets)})
         self._axioms = Numbering()
         self._explainer: Explainer | None = None
+        self._corrections = Counter[tuple[str, Source]]()
         self._entries: list[str] = []
         self.has_gold, self.unexplained = False, 0
 
@@ -52,8 +57,10 @@ class Samples:
         for value in outcome.targets.values:
             self.has_gold |= gathering.show_values(value, gold=gold)
         if outcome.problem and outcome.status == "optimal":
-            self._explainer = self._explainer or Explainer(outcome.problem.inference)
-            self._explain(gathering, Questions(self._explainer, Tables(outcome.problem, outcome)))
+            own = outcome.problem.inference
+            self._explainer = self._explainer or Explainer(self._plan.graph, own.decoder, own.concepts, own.relations)
+            tables = Tables(own.decoder, *outcome.problem.arguments(outcome.scores))
+            self._explain(gathering, Questions(self._explainer, tables))
         else:
             for entry in gathering.entries.values():
                 entry.unexplained = _NOT_OPTIMAL
@@ -80,7 +87,16 @@ class Samples:
                 "decided": target in self._decided,
             }
 
-        return {"columns": list(map(column, self._columns)), "axioms": list(self._axioms), "samples": self._entries}
+        columns = list(map(column, self._columns))
+        return {"columns": columns, "axioms": list(self._axioms), "proofs": self._proofs(), "samples": self._entries}
+
+    def _proofs(self) -> dict[int, list[str]]:
+        """Trace the entailed axioms that correct most to stated ones. Each takes a reasoner many runs."""
+        proofs, deadline = {}, monotonic() + min(self._seconds, SECONDS_TO_PROVE)
+        for (text, source), _ in self._corrections.most_common():
+            if self._explainer and isinstance(source, Entailed) and monotonic() < deadline:
+                proofs[self._axioms[text]] = self._explainer.decoder.proof(source)
+        return proofs
 
     def _explain(self, gathering: Gathering, questions: Questions) -> None:
         def describe(decision: Decision) -> tuple[int, list[Thing], bool]:
@@ -90,6 +106,8 @@ class Samples:
         done, started = 0, monotonic()
         for done, explanation in enumerate(questions.explain(asked), 1):
             gathering.entry_of(explanation.decision.rows).explain(explanation, describe, self._axioms)
+            if (reason := explanation.reason) and done <= len(gathering.changed):
+                self._corrections.update(zip(reason.axioms, reason.sources, strict=True))
             if done >= len(gathering.changed) and monotonic() - started > self._seconds:
                 break
         self._seconds -= monotonic() - started

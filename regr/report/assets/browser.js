@@ -16,12 +16,13 @@ function browserView(report, go) {
     const option = ([value, text]) => html("option", { value }, text);
     return options.length > 1 && control("select", name, { "aria-label": `Filter by ${name}` }, [["", `Any ${name}`], ...options].map(option));
   };
+  const onkeydown = ({ key }) => key === "Enter" && step(1);
   const used = [...columns.keys()].filter((column) => tallies.columns[column].shown);
   const byName = new Intl.Collator("en", { numeric: true }).compare;
   const controls = html(
     "div",
     { class: "controls", role: "search" },
-    control("input", "q", { type: "search", placeholder: "Search  ( / )", "aria-label": "Search the samples" }),
+    control("input", "q", { type: "search", placeholder: "Search  ( / )", "aria-label": "Search the samples", onkeydown }),
     toggle("changed", "Changed", "by inference"),
     report.hasGold && toggle("wrong", "Wrong", "against gold"),
     menu("concept", used.map((column) => [column, columns[column].name]).sort((a, b) => byName(a[1], b[1]))),

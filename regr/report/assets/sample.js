@@ -4,8 +4,8 @@ const MOST_ARCS = 24; // more cannot be told apart, so the rest are listed
 const FIRST_CHIPS = 12;
 
 /** `wanted(fact)` says which labels the reader is looking for, and `terms` which words. */
-function sampleParts(sample, { columns, axioms }, terms = [], wanted = () => false) {
-  const facts = factsOf(sample, columns);
+function sampleParts(sample, report, terms = [], wanted = () => false) {
+  const facts = factsOf(sample, report.columns);
   const panel = html("section", { class: "why", hidden: true, tabindex: -1, "aria-label": "Explanation" });
   const buttons = [];
   let opened = null;
@@ -39,7 +39,7 @@ function sampleParts(sample, { columns, axioms }, terms = [], wanted = () => fal
         run.length > 1 && html("span", { class: "links" }, html("span", { class: "muted" }, "Word:"), firstFew(run, 8, choice)),
         html("button", { class: "close", "aria-label": "Close the explanation", onclick: close }, "✕"),
       ),
-      whyView(fact, facts, sample, axioms, open),
+      whyView(fact, facts, sample, report, open),
     );
     show();
     panel.focus({ preventScroll: true });

@@ -1,7 +1,7 @@
 // The explanation of one atom: what the learner said, what forced the answer, and what the opposite would lose.
 
 /** `open(fact)` goes on to another atom of the sample. */
-function whyView(fact, facts, sample, axioms, open) {
+function whyView(fact, facts, sample, { axioms, proofs }, open) {
   const mention = (other, prefix = "") => {
     const text = prefix + atomText(other);
     const name = other.shown && other !== fact ? linkButton(text, () => open(other)) : html("span", {}, text);
@@ -32,7 +32,9 @@ function whyView(fact, facts, sample, axioms, open) {
       ` less in log-odds, and changes ${changes.length ? `${counted(changes.length, "other decision")}:` : "nothing else."}`,
       html("ul", { class: "changes" }, firstFew(changes, 6, changeView, "li")),
     ];
-    terms.push(["Forced by", reason != null && reasonView(reason)]);
+    const stated = [...new Set(sample.reasons?.[reason]?.[0].flatMap((axiom) => proofs[axiom] ?? []))];
+    const proof = firstFew(stated, 6, (text) => html("li", {}, html("code", { class: "axiom" }, text)), "li");
+    terms.push(["Forced by", reason != null && reasonView(reason)], ["Entailed by", stated.length && html("ul", {}, proof)]);
     terms.push([fact.holds ? "Without it" : "With it", loss == null ? "No output is consistent." : cost()]);
   } else if (fact.probability != null && !fact.fixed) {
     const cause = fact.column.decided ? sample.unexplained : "Inference does not decide this property.";
