@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from regr.data.arff import load_hierarchy as load_hierarchy
     from regr.errors import RegrError as RegrError
+    from regr.estimator import ConsistentClassifier as ConsistentClassifier
     from regr.graph import Concept as Concept
     from regr.graph import Graph as Graph
     from regr.graph import count as count
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that work on ontologies alone never pays for torch.
 _HOMES = {
     "Concept": "graph",
+    "ConsistentClassifier": "estimator",
     "Decoder": "inference",
     "Graph": "graph",
     "Program": "program",
@@ -30,6 +33,7 @@ _HOMES = {
     "count": "graph",
     "exists": "graph",
     "forall": "graph",
+    "load_hierarchy": "data.arff",
     "load_ontology": "owl",
     "save_ontology": "owl",
     "to_python": "owl",

@@ -29,3 +29,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     spellings = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), spellings, n=1)
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+
+
+def printable(line: str) -> str:
+    """Escape the characters that a terminal would obey and not show."""
+    return line if line.isprintable() else "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in line)

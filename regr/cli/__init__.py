@@ -1,11 +1,12 @@
 """The `regr` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+import warnings
 
 import typer
 
 from regr.cli import learning, ontology, report, rules, tables
-from regr.errors import RegrError
+from regr.errors import RegrError, printable
 
 app = typer.Typer(
     help="Learning-based programs from OWL ontologies, with exact inference.",
@@ -21,7 +22,12 @@ app.add_typer(rules.commands, name="rules")
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(_shown(f"Warning: {message}"), file=sys.stderr)
     try:
         app()
     except (RegrError, OSError) as error:
-        sys.exit(f"{type(error).__name__}: {error}")
+        sys.exit(_shown(f"{type(error).__name__}: {error}"))
+
+
+def _shown(message: str) -> str:
+    return "\n".join(map(printable, message.split("\n")))

@@ -44,7 +44,6 @@ class Concept:
         self.title = title or (*self.labels, name)[0]
         self.properties: dict[str, list[Assignable]] = {}
         self._relation = relation
-        self._kin: list[Concept] = []  # linked by is_a or not_a, so of the same sort
         self._arguments: dict[str, Concept] = {}
         self.graph = Graph() if graph is None else graph
         self.graph.register(self)
@@ -168,8 +167,6 @@ class Concept:
                 signature = next((list(kin._arguments) for kin in self._family() if kin._arguments), None)
                 if signature:
                     self._agree_on(signature, other._family())
-            self._kin.append(other)
-            other._kin.append(self)
             self.graph.link(kind, self, other)
 
     def _adopt(self, kind: str, others: Iterable[Concept]) -> None:
@@ -181,7 +178,7 @@ class Concept:
     def _family(self) -> list[Concept]:
         family, seen = [self], {self}
         for concept in family:
-            fresh = set(concept._kin) - seen
+            fresh = set(self.graph.kin(concept)) - seen
             family += fresh
             seen |= fresh
         return family

@@ -33,6 +33,7 @@ class _Contents:
     concepts: dict[str, list[Concept]] = field(default_factory=dict)  # OWL lets a class and a relation share an IRI
     stated: list[Axiom] = field(default_factory=list)
     links: list[tuple[str, Concept, tuple[Concept, ...]]] = field(default_factory=list)
+    kin: dict[Concept, list[Concept]] = field(default_factory=dict)  # kept here, so that pickling does not recurse
     containment: dict[tuple[Concept, Concept], Concept] = field(default_factory=dict)
     requirements: list[Requirement] = field(default_factory=list)
     closed: list[Concept] = field(default_factory=list)
@@ -64,7 +65,7 @@ class Graph:
 
     @property
     def concepts(self) -> list[Concept]:
-        """The classes, in the order of their declaration."""
+        """The classes, in the order in which they came into the graph."""
         return [concept for concept in self._everything() if not concept.is_relation]
 
     @property
@@ -197,7 +198,14 @@ class Graph:
             self._contents.has_arguments = True
             for place in range(0 if concept.is_relation else len(others)):
                 self.argument(place)
+        else:
+            for one, other in ((concept, *others), (*others, concept)):
+                self._contents.kin.setdefault(one, []).append(other)
         self.touch()
+
+    def kin(self, concept: Concept) -> list[Concept]:
+        """Return what is_a and not_a link to a concept, and so is of the same sort."""
+        return self._contents.kin.get(concept, [])
 
     def join(self, other: Graph) -> None:
         """Make the two graphs one. The larger keeps its name."""
@@ -209,6 +217,7 @@ class Graph:
             kept.register(concept)
         contents.stated += extra.stated
         contents.links += extra.links
+        contents.kin |= extra.kin
         contents.containment |= extra.containment
         contents.requirements += extra.requirements
         contents.closed += extra.closed

@@ -48,7 +48,7 @@ def explain(
 
     (ours, value), (theirs, other_value) = comparison.fixed_as(actual), comparison.fixed_as(opposite)
     changes = []
-    for other in np.flatnonzero((ours != theirs) & comparison.is_cell):
+    for other in np.flatnonzero((ours != theirs) & comparison.is_cell).tolist():
         if other != atom:
             changed = comparison.decision(other, bool(theirs[other] > 0))
             overruling = theirs if changed.overruled else ours

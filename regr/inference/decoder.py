@@ -7,32 +7,34 @@ from math import inf
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import Literal, NoReturn, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 
-from regr.errors import InputError, RegrError
+from regr.errors import InputError
 from regr.graph import Graph
 from regr.graph.axioms import Entailed
 from regr.inference.batch import Batch
-from regr.inference.columns import Columns, Reference
+from regr.inference.columns import Reference
 from regr.inference.counterfactual import explain
-from regr.inference.diagnosis import Violation, contradiction, violations
-from regr.inference.errors import TimeLimitError
+from regr.inference.depth import write_deepest
+from regr.inference.diagnosis import Violation, violations
 from regr.inference.explanation import Explanation
 from regr.inference.optimum import decode, decode_plainly, write
-from regr.inference.plan import Plan
+from regr.inference.planner import Planner
 from regr.inference.ranking import best_outputs
 from regr.inference.reading import Array, Context, as_scores, like, read_batch, read_rows
 from regr.inference.sheet import Sheet
-from regr.logic import compile_graph
-from regr.logic.form import Predicate, Source, being, observed_names
+from regr.logic.form import Source, observed_names
 from regr.logic.ontology import why_entailed
 from regr.logic.relevance import predicates_of
-from regr_solvers import Backend, Highs, InfeasibleError, OutOfTimeError, SolverError
+from regr_solvers import Backend, Highs
 from regr_solvers.highs import lp_text
 
-MOST_PLANS = 32
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from regr.inference.probability.distribution import Distribution, Marginals
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Decoder:
     Attributes:
         reads: the names of the observed properties that the constraints read.
         structure: the IRIs of the containment and argument relations that they follow.
+        planner: the compiled constraints, for the losses and the report.
     """
 
     def __init__(
@@ -77,13 +80,9 @@ class Decoder:
         backend: Backend | None = None,
         plain: bool = False,
     ) -> None:
-        self._columns = columns = Columns(graph, concepts, relations)
-        self._snapshot = graph.snapshot()
-        self._about = {predicate.name for predicate in (*columns.concepts, *columns.relations, *columns.structure)}
-        self._theory = theory = compile_graph(self._snapshot, self._about)
-        columns.know(theory.individuals)
         self._backend, self._plain = backend or Highs(), plain
-        self._plans: dict[tuple[frozenset[Predicate], bool, bool], Plan] = {}
+        self.planner = Planner(graph, concepts, relations, self._backend)
+        self._columns, theory = self.planner.columns, self.planner.theory
         self.reads = observed_names(theory.constraints)
         followed = self._columns.structure and self._columns.structure.intersection(predicates_of(theory.constraints))
         self.structure = frozenset(predicate.name for predicate in followed)
@@ -114,15 +113,13 @@ class Decoder:
             raise InputError(f"time_limit is a number of seconds, not {time_limit}.")
         deadline = inf if time_limit is None else monotonic() + time_limit
         batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
-        plan, method = self._plan(batch, literal=self._plain), decode_plainly if self._plain else decode
+        plan, method = self.planner.plan(batch, literal=self._plain), decode_plainly if self._plain else decode
         labels, pair_labels = batch.blank()
         gap = 0.0
         for chunk in batch.chunks(plan.grounder):
             tables = (labels, pair_labels) if chunk is batch else chunk.blank()
-            try:
+            with self.planner.solving(chunk):
                 gap += method(Sheet(plan, chunk), self._backend, deadline, *tables)
-            except SolverError as error:
-                self._fail(error, chunk)
             if chunk is not batch:
                 labels[chunk.row_numbers], pair_labels[chunk.pair_numbers] = tables
         return Decoded(like(scores, labels), like(scores, pair_labels), gap)
@@ -139,17 +136,65 @@ class Decoder:
         """Return the `k` best outputs for all the rows together, best first, or all if there are fewer."""
         if not isinstance(k, int | np.integer) or k < 1:
             raise InputError(f"k is the number of outputs, 1 or more, not {k!r}.")
-        sheet = self._whole(read_batch(self._columns, scores, pairs, pair_scores, samples, context))
-        try:
+        sheet = self.planner.whole(read_batch(self._columns, scores, pairs, pair_scores, samples, context))
+        with self.planner.solving(sheet.batch):
             scored, outputs = best_outputs(sheet, k, self._backend)
-        except SolverError as error:
-            self._fail(error, sheet.batch)
         ranked = []
         for values in outputs:
             tables = sheet.batch.blank()
             write(scored, values, *tables)
             ranked.append(Decoded(*(like(scores, table) for table in tables)))
         return ranked
+
+    def marginals(
+        self,
+        scores: Array,
+        pairs: Array = None,
+        pair_scores: Array = None,
+        samples: Array = None,
+        *,
+        draws: int = 100,
+        **context: Unpack[Context],
+    ) -> "Marginals":
+        """Return each atom's probability among the consistent outputs. Tensors keep their gradients.
+
+        Args:
+            draws: how many outputs to decode for the parts that need sampling.
+        """
+        batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
+        with self.planner.solving(batch):
+            return self._distribution(batch, scores, pair_scores, draws).marginals().like(scores)
+
+    def log_partition(
+        self,
+        scores: Array,
+        pairs: Array = None,
+        pair_scores: Array = None,
+        samples: Array = None,
+        *,
+        draws: int = 100,
+        **context: Unpack[Context],
+    ) -> "Tensor":
+        """Return the log of the sum, over the consistent outputs, of the exponential of their finite scores."""
+        batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
+        with self.planner.solving(batch):
+            return self._distribution(batch, scores, pair_scores, draws).log_partition()
+
+    def deepest(self, probabilities: Array, confidence: float) -> Array:
+        """Back off: mark each row's most specific concepts among those that are at least this likely."""
+        if not 0 < confidence <= 1:
+            raise InputError(f"confidence is a probability above 0, not {confidence}.")
+        batch = read_batch(self._columns, probabilities, None, None, None, {})
+        if not ((batch.scores >= 0) & (batch.scores <= 1)).all():
+            raise InputError("deepest takes probabilities, between 0 and 1, such as those of marginals.")
+        labels, _ = batch.blank()
+        batch.scores = (batch.scores >= confidence).view(np.int8)
+        plan = self.planner.plan(batch, literal=False)
+        for chunk in batch.chunks(plan.grounder):
+            own, _ = chunk.blank()
+            write_deepest(Sheet(plan, chunk), own)
+            labels[slice(None) if chunk is batch else chunk.row_numbers] = own
+        return like(probabilities, labels)
 
     def why(
         self,
@@ -168,17 +213,15 @@ class Decoder:
         if predicate.arity == 2 and not (batch.pairs == atom).all(axis=1).any():
             raise InputError(f"The pair {tuple(atom.tolist())} is no candidate, so nothing scores it.")
         sample = batch.sample_of(atom[0])
-        plans = self._plan(batch, literal=False), self._whole(sample).plan
-        try:
+        plans = self.planner.plan(batch, literal=False), self.planner.whole(sample).plan
+        with self.planner.solving(sample):
             return explain(*plans, sample, predicate, sample.own(atom), self._backend)
-        except SolverError as error:
-            self._fail(error, sample)
 
     def proof(self, source: Source) -> list[str]:
         """Return the stated axioms behind a source. For an entailed one, finding a minimal set takes a reasoner."""
-        snapshot = self._snapshot
+        snapshot = self.planner.snapshot
         stated = why_entailed(source, snapshot.axioms, snapshot.ontology) if isinstance(source, Entailed) else []
-        return [self._columns.text(each) for each in stated or [source]]
+        return list(map(self._columns.text, stated)) or [self._columns.text(source)]
 
     def check(
         self,
@@ -191,7 +234,7 @@ class Decoder:
         """Return the instances of hard constraints that any labels break. A label of NaN is unknown."""
         pair_scores = None if pair_labels is None else as_scores(pair_labels, "pair_labels")
         batch = read_batch(self._columns, as_scores(labels, "labels"), pairs, pair_scores, samples, context)
-        plan = self._plan(batch, literal=True)
+        plan = self.planner.plan(batch, literal=True)
         chunks = batch.chunks(plan.grounder)
         return [violation for chunk in chunks for violation in violations(Sheet(plan, chunk), self._backend)]
 
@@ -205,7 +248,7 @@ class Decoder:
         **context: Unpack[Context],
     ) -> None:
         """Write the textbook ILP for these rows as an `.lp` file."""
-        sheet = self._whole(read_batch(self._columns, scores, pairs, pair_scores, samples, context))
+        sheet = self.planner.whole(read_batch(self._columns, scores, pairs, pair_scores, samples, context))
         ground = sheet.plan.grounder.ground(sheet.seeds(-inf), sheet)
         program = ground.program._replace(scores=sheet.scored(ground.atoms).scores)
         names = [
@@ -214,31 +257,9 @@ class Decoder:
         ]
         Path(path).write_text(lp_text(program, names), encoding="ascii")
 
-    def _plan(self, batch: Batch, *, literal: bool) -> Plan:
-        stated, paired = frozenset((*batch.true, *batch.false)), len(batch.pairs) > 0
-        if any(map(self._columns.is_helper, stated)):  # one plan, whichever individuals a batch names
-            stated = stated.union(map(being, self._columns.individuals))
-        plan = self._plans.get((stated, paired, literal))
-        if plan is None:
-            if len(self._plans) >= MOST_PLANS:
-                self._plans.clear()
-            about = {predicate.name for predicate in stated} - self._about
-            if any(map(self._columns.is_helper, stated)):
-                about |= self._columns.individuals
-            theory = compile_graph(self._snapshot, self._about | about) if about else self._theory
-            plan = Plan(theory, self._columns, stated, paired=paired, literal=literal)
-            self._plans[stated, paired, literal] = plan
-        return plan
+    def _distribution(self, batch: Batch, scores: Array, pair_scores: Array, draws: int) -> "Distribution":
+        from regr.inference.probability.distribution import Distribution  # it loads torch
 
-    def _whole(self, batch: Batch) -> Sheet:
-        plan = self._plan(batch, literal=True)
-        if batch.size > plan.keys.most_rows:
-            raise InputError(f"There are {batch.size} rows. With these constraints the limit is {plan.keys.most_rows}.")
-        return Sheet(plan, batch)
-
-    def _fail(self, error: SolverError, batch: Batch) -> NoReturn:
-        if isinstance(error, InfeasibleError):
-            raise contradiction(self._whole(batch), self._backend) from None
-        if isinstance(error, OutOfTimeError):
-            raise TimeLimitError("Time ran out before any consistent output was found. Raise time_limit.") from None
-        raise RegrError(f"Decoding failed. {error}") from error
+        if not isinstance(draws, int) or draws < 2:
+            raise InputError(f"draws is a number of outputs, 2 or more, not {draws!r}.")
+        return Distribution(self.planner.plan(batch, literal=False), batch, scores, pair_scores, self._backend, draws)

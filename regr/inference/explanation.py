@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import inf, isinf, tanh
 
+from regr.errors import printable
 from regr.logic.form import Source
 
 
@@ -107,8 +108,7 @@ class Explanation:
         return Explanation(named(self.decision), within(self.reason), self.loss, changes)
 
     def __str__(self) -> str:
-        # Control characters in the data must not reach a terminal.
-        return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in self._lines())
+        return "\n".join(map(printable, self._lines()))
 
     def _lines(self) -> Iterator[str]:
         decision = self.decision

@@ -1,6 +1,7 @@
 """What can be prepared once for all batches that score and state the same predicates."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -18,14 +19,17 @@ class Plan:
     Attributes:
         column: for each predicate's number, its column among the concepts or the relations, or -1.
         default: for each predicate's number, the score of an atom that has no cell.
+        circuits, listings: what finding probabilities has compiled so far.
     """
 
     def __init__(
         self, theory: Theory, columns: Columns, stated: Iterable[Predicate], *, paired: bool, literal: bool
     ) -> None:
-        self.columns = columns
+        self.theory, self.columns, self.stated = theory, columns, sorted(stated)
+        self.circuits: dict[Hashable, Any] = {}
+        self.listings: dict[bytes, Any] = {}
         relations = columns.relations if paired else []
-        given = [*columns.concepts, *relations, *sorted(stated)]
+        given = [*columns.concepts, *relations, *self.stated]
         constraints = relevant(theory, {*given, *columns.structure})
         if missing := sorted(columns.structure.intersection(predicates_of(constraints)).difference(given)):
             name = columns.name(missing[0])

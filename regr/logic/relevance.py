@@ -24,7 +24,7 @@ def _breakable(theory: Theory, given: set[Predicate]) -> list[Constraint]:
             waiting[predicate].append(number)
 
     possible, fresh = set(), list(given)
-    fresh += (goal for number, count in enumerate(missing) if not count for goal in _goals(constraints[number]))
+    fresh += (goal for number, count in enumerate(missing) if not count for goal in goals_of(constraints[number]))
     while fresh:
         predicate = fresh.pop()
         if predicate in possible or (predicate in theory.closed and predicate not in given):
@@ -33,7 +33,7 @@ def _breakable(theory: Theory, given: set[Predicate]) -> list[Constraint]:
         for number in waiting.get(predicate, ()):
             missing[number] -= 1
             if not missing[number]:
-                fresh += _goals(constraints[number])
+                fresh += goals_of(constraints[number])
 
     live = (constraint for constraint, count in zip(constraints, missing, strict=True) if not count)
     return [kept for constraint in live for kept in _among(constraint, possible)]
@@ -87,7 +87,7 @@ def _threats(constraint: Constraint) -> list[Predicate]:
     return _premises(constraint) + [tally.atom.predicate for tally in tallies if tally.weight > 0]
 
 
-def _goals(constraint: Constraint) -> list[Predicate]:
+def goals_of(constraint: Constraint) -> list[Predicate]:
     """The predicates whose truth can make the constraint hold."""
     if isinstance(constraint, Clause):
         return [literal.predicate for literal in constraint.literals if literal.positive]
@@ -98,6 +98,6 @@ def _goals(constraint: Constraint) -> list[Predicate]:
 def predicates_of(constraints: Iterable[Constraint]) -> Iterator[Predicate]:
     for constraint in constraints:
         yield from _threats(constraint)
-        yield from _goals(constraint)
+        yield from goals_of(constraint)
         for tally in constraint.tallies if isinstance(constraint, Count) else ():
             yield from (literal.predicate for literal in tally.within)

@@ -59,3 +59,15 @@ def components(first: Ints, second: Ints, size: int) -> Ints:
         apart = (first != second).nonzero()[0]
         first, second = first[apart], second[apart]
     return label
+
+
+def cycles(tails: Ints, heads: Ints, size: int) -> tuple[int, Ints]:
+    """Number the sets of atoms that imply each other, in the order of their first atoms. Return also how many."""
+    from scipy.sparse import csr_array  # slow to import, and decoding never needs it
+    from scipy.sparse.csgraph import connected_components
+
+    edges = csr_array((np.ones(len(tails), bool), (tails, heads)), (size, size))
+    count, label = connected_components(edges, connection="strong")
+    if count == size:
+        return size, np.arange(size)
+    return count, np.unique(label, return_index=True)[1].argsort().argsort()[label]

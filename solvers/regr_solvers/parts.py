@@ -47,7 +47,8 @@ class Parts(NamedTuple):
 
     @property
     def firsts(self) -> Ints:
-        return np.subtract(self.sizes.cumsum(), self.sizes, dtype=np.int64)
+        firsts: Ints = self.sizes.cumsum() - self.sizes
+        return firsts
 
     @property
     def places(self) -> Ints:

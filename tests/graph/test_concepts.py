@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import pytest
 
@@ -131,3 +132,11 @@ def test_arguments_in_another_order_than_the_parents_are_refused(link_first):
     steps[0]()
     with pytest.raises(DeclarationError, match="in the same order"):
         steps[1]()
+
+
+def test_a_long_chain_pickles():
+    chain = [Concept(f"c{k}") for k in range(3000)]
+    for parent, child in pairwise(chain):
+        child.is_a(parent)
+    assert len(chain[-1].ancestors) == 2999
+    assert pickle.loads(pickle.dumps(chain[0].graph)) == chain[0].graph

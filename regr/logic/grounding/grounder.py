@@ -86,6 +86,7 @@ class Grounder:
         added: Sequence[Block] = (),
         active: Bools | None = None,
         admit: Callable[[Ints], Ints] | None = None,
+        all_chains: bool = False,
     ) -> Ground:
         """Ground everything that the sorted seeds can lead to.
 
@@ -93,12 +94,13 @@ class Grounder:
             added: rows to include, such as broken chains.
             active: the rows of the samples to ground, if not all.
             admit: picks out the atoms that may be true, so that nothing is grounded from the others.
+            all_chains: ground the chains now, in every sample.
         """
         edges: list[Edges] = []
         if added:
             seeds = sorted_set(np.concatenate([seeds, *(block.rows.atom for block in added)]))
         atoms, blocks = self._implications.close(seeds, seeds, edges, admit), []
-        crowded = self._crowded_rows(seeds, scene)
+        crowded = np.ones(len(scene.leaders), bool) if all_chains and self._chains else self._crowded_rows(seeds, scene)
         while self._rules or crowded is not None:
             search = Search(self.keys, atoms, scene, active)
             blocks = [block for rule in self._rules if (block := rule.ground(search))]

@@ -1,0 +1,1 @@
+"""Probabilities and losses that respect the constraints. This is the one part of inference that needs torch."""

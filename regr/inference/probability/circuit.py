@@ -1,0 +1,117 @@
+"""Deciding, for each independent part of a program, how its probabilities are found."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from regr.inference.probability.network import Network, network_of
+from regr.inference.probability.reduction import TRUE, reduced
+from regr.inference.probability.shape import numbered, shape_of
+from regr_solvers import InfeasibleError, Program, Rows
+from regr_solvers.arrays import Bools, Floats, Ints, components, marks
+from regr_solvers.models import MOST_ATOMS, all_models
+from regr_solvers.parts import Parts
+
+Method: TypeAlias = Literal["exact", "propagation", "sampling"]
+
+MOST_MODELS = 8192
+MOST_LISTINGS = 256
+
+
+class Listing(NamedTuple):
+    """A part's assignments that differ on scored nodes, [models, nodes], and the least that each costs."""
+
+    models: Bools
+    costs: Floats
+
+
+class Circuit(NamedTuple):
+    """A program, ready for any scores.
+
+    Attributes:
+        node: of each atom, as in `Reduced`.
+        constant: the score of the soft constraints that every output breaks.
+        listed: the parts that have few models, by listing, each as [parts, nodes].
+        sampled: the parts that are left.
+        exact: for each node, with FALSE and TRUE at the end.
+    """
+
+    node: Ints
+    constant: float
+    network: Network
+    listed: list[tuple[Listing, Ints]]
+    sampled: Parts | None
+    exact: Bools
+
+    @property
+    def method(self) -> Method:
+        return "exact" if self.exact.all() else "sampling" if self.sampled else "propagation"
+
+
+def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes, Listing | None]) -> Circuit:
+    """Compile a program whose scored atoms have the score 0 or an infinite one.
+
+    Args:
+        site: for each atom, a number that those about the same rows share.
+        listings: what earlier parts came to. It is added to.
+
+    Raises:
+        InfeasibleError.
+    """
+    core = reduced(program, scored)
+    size, rows = core.program.size, core.program.linear()
+    sites = np.zeros(size + 2, np.int64)
+    sites[core.node] = site
+    shape = shape_of(core, numbered(sites[:-2]))
+    linked = (rows.row[1:] == rows.row[:-1]).nonzero()[0]
+    part = components(rows.atom[linked], rows.atom[linked + 1], size)
+    tangled = marks(part[shape.tangled], size)[part]
+    unsolved = tangled | marks(part[shape.branching], size)[part]
+
+    small = unsolved & (np.bincount(part)[part] <= MOST_ATOMS)
+    listed, done = _listed(Parts.labelled(core.program.scores, rows, part, small), core.scored, listings)
+    sampled = tangled & ~done
+    return Circuit(
+        core.node,
+        float(program.scores[(core.node == TRUE) & np.isfinite(program.scores)].sum()),
+        network_of(core, shape, ~tangled & ~done),
+        listed,
+        Parts.labelled(core.program.scores, rows, part, sampled) if sampled.any() else None,
+        np.append(~unsolved | done, [True, True]),
+    )
+
+
+def _listed(
+    parts: Parts, scored: Bools, listings: dict[bytes, Listing | None]
+) -> tuple[list[tuple[Listing, Ints]], Bools]:
+    """List the parts that have few enough models, those that are alike as one. Also mark their nodes."""
+    alike: dict[bytes, tuple[Parts, list[Ints]]] = {}
+    for part in parts.slices(1):
+        sizes = np.array([len(part.atoms), len(part.rows.row)])
+        key = b"".join(array.tobytes() for array in (sizes, scored[part.atoms], part.scores, *part.rows))
+        alike.setdefault(key, (part, []))[1].append(part.atoms)
+    listed, done = [], np.zeros(len(scored), bool)
+    for key, (part, nodes) in alike.items():
+        try:
+            listing = listings[key]
+        except KeyError:
+            if len(listings) >= MOST_LISTINGS:
+                listings.clear()
+            listing = listings[key] = _listing(part.rows, part.scores, scored[part.atoms])
+        if listing:
+            listed.append((listing, np.stack(nodes)))
+            done[listed[-1][1]] = True
+    return listed, done
+
+
+def _listing(rows: Rows, costs: Floats, scored: Bools) -> Listing | None:
+    models = all_models(rows, len(costs), MOST_MODELS)
+    if models is None:
+        return None
+    if not len(models):
+        raise InfeasibleError
+    models = models[(-(models @ costs)).argsort(kind="stable")]
+    models = models[np.unique(models @ (scored << np.arange(len(scored))), return_index=True)[1]]
+    return Listing(models, models @ costs)

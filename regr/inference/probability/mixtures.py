@@ -1,0 +1,61 @@
+"""Probabilities as a mixture of consistent outputs: all those of a part, or some that are drawn."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from regr.inference.probability.circuit import Listing
+from regr_solvers import Backend, Program, Rows, solve
+from regr_solvers.arrays import Bools, Floats
+from regr_solvers.parts import Parts
+
+_CELLS = 1 << 22
+_ATOMS_A_SOLVE = 1 << 17
+
+
+def enumerate_all(listing: Listing, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the probabilities and the sum of the log-partitions, for weights of [parts, nodes, copies]."""
+    models, costs = torch.from_numpy(listing.models).double(), torch.from_numpy(listing.costs)
+    probabilities, log_partition = [], torch.zeros((), dtype=torch.double)
+    for lines in torch.split(weights.transpose(1, 2).flatten(0, 1), _CELLS // len(models)):
+        values = lines.double() @ models.T + costs
+        probabilities.append(values.softmax(1) @ models)
+        log_partition = log_partition + values.logsumexp(1).sum()
+    table = torch.cat(probabilities).view(len(weights), -1, weights.shape[1]).transpose(1, 2)
+    return table.to(weights.dtype), log_partition.to(weights.dtype)
+
+
+def sample(parts: Parts, scored: Bools, weights: Tensor, draws: int, backend: Backend) -> tuple[Tensor, Tensor]:
+    """Do the same for weights of [nodes, copies], by decoding under logistic noise (perturb-and-MAP).
+
+    The gradient of the probabilities is the draws' covariance, as it is for an exact sample.
+    """
+    noise = _noise(int(parts.sizes.max()), draws)[parts.places].T * scored + parts.scores
+    part, size = torch.from_numpy(parts.part), len(parts.atoms)
+    probabilities, log_partition = [], 0.0
+    for some in torch.split(weights.T, max(_ATOMS_A_SOLVE // (size * draws), 1)):
+        scores = some.detach().double().numpy()[:, None] + noise
+        best = solve(Program(scores.ravel(), rows=_tiled(parts.rows, size, len(some) * draws)), backend).values
+        log_partition += scores.ravel()[best].sum() / draws
+        outputs = torch.from_numpy(best.reshape(scores.shape)).to(weights.dtype)
+        shifts = outputs * (some - some.detach())[:, None]
+        chances = shifts.new_zeros(len(some), draws, len(parts.sizes)).index_add(2, part, shifts).softmax(1)
+        probabilities.append((chances[..., part] * outputs).sum(1))
+    return torch.cat(probabilities).T, torch.tensor(log_partition, dtype=weights.dtype)
+
+
+def _noise(places: int, draws: int) -> Floats:
+    """Noise by the place in a part, so that a batch changes nothing. Each place gets evenly spaced quantiles."""
+    quantiles = (np.random.default_rng(0).random((places, draws)).argsort(axis=1) + 0.5) / draws
+    noise: Floats = np.log(quantiles / (1 - quantiles))
+    return noise
+
+
+def _tiled(rows: Rows, size: int, copies: int) -> Rows:
+    copy = np.arange(copies)[:, None]
+    return Rows(
+        (rows.row + len(rows.bound) * copy).ravel(),
+        (rows.atom + size * copy).ravel(),
+        np.tile(rows.coefficient, copies),
+        np.tile(rows.bound, copies),
+    )

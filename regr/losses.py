@@ -1,0 +1,161 @@
+"""Losses that read the constraints, for any torch training loop. Each is a sum over the batch.
+
+The arguments are those of a `Decoder`'s call, with the gold labels after each table of scores: 1, 0, or NaN for unknown.
+"""
+
+from __future__ import annotations
+
+from typing import Unpack
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from regr.errors import InputError
+from regr.inference import Decoder
+from regr.inference.plan import Plan
+from regr.inference.probability.distribution import tensors
+from regr.inference.probability.incoherence import Gauge
+from regr.inference.reading import Array, Context, as_scores, read_batch
+
+_DENIAL = 1e-3  # where labels contradict each other, those that say "no" give way
+
+
+def likelihood_loss(
+    decoder: Decoder,
+    scores: Tensor,
+    labels: Array,
+    pairs: Array = None,
+    pair_scores: Tensor | None = None,
+    pair_labels: Array = None,
+    samples: Array = None,
+    *,
+    draws: int = 8,
+    **context: Unpack[Context],
+) -> Tensor:
+    """Return the negative log of the probability of the known labels, among the consistent outputs."""
+    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context)
+    free, bound = (
+        decoder.log_partition(table, lesson.pairs, pair_table, samples, draws=draws, **context)
+        for table, pair_table in (lesson.scores, lesson.fixed())
+    )
+    return (free - bound - lesson.score([gold == np.inf for gold in lesson.gold])).to(scores.device)
+
+
+def margin_loss(
+    decoder: Decoder,
+    scores: Tensor,
+    labels: Array,
+    pairs: Array = None,
+    pair_scores: Tensor | None = None,
+    pair_labels: Array = None,
+    samples: Array = None,
+    **context: Unpack[Context],
+) -> Tensor:
+    """Return by how much the best output with the known labels fails to lead each other by its number of mistakes.
+
+    The weights of soft constraints steer both outputs, and are left out of the value.
+    """
+    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context)
+    rival = lesson.decode([table - gold.sign() for table, gold in zip(lesson.scores, lesson.gold, strict=True)])
+    mistakes = sum((gold.isinf() & (taken != (gold > 0))).sum() for taken, gold in zip(rival, lesson.gold, strict=True))
+    return (lesson.score(rival) + mistakes - lesson.score(lesson.decode(lesson.fixed()))).to(scores.device)
+
+
+class ConstraintLoss:
+    """A loss that needs no labels: how far the scores' probabilities are from obeying each axiom, times its multiplier.
+
+    The multipliers start at 0. Each call with gradients raises them by `rate` times the excess of a sample, so an axiom
+    weighs more for as long as it is broken (dual ascent). A soft constraint keeps its own weight.
+    """
+
+    def __init__(self, decoder: Decoder, rate: float = 0.01) -> None:
+        if not rate >= 0:
+            raise InputError(f"rate is 0 or more, not {rate}.")
+        self._planner, self._rate = decoder.planner, rate
+        self._gauges: WeakKeyDictionary[Plan, tuple[Gauge, Tensor]] = WeakKeyDictionary()
+        self._slots: dict[str, int] = {}
+        self._multipliers = torch.zeros(0, dtype=torch.double)
+
+    @property
+    def multipliers(self) -> dict[str, float]:
+        """By the text of the axiom or the constraint. Assign to it to go on from an earlier training."""
+        return dict(zip(self._slots, self._multipliers.tolist(), strict=True))
+
+    @multipliers.setter
+    def multipliers(self, given: dict[str, float]) -> None:
+        slots = self._slots_of(list(given))
+        self._multipliers[slots] = torch.tensor(list(given.values()), dtype=torch.double)
+
+    def __call__(
+        self,
+        scores: Tensor,
+        pairs: Array = None,
+        pair_scores: Tensor | None = None,
+        samples: Array = None,
+        **context: Unpack[Context],
+    ) -> Tensor:
+        batch = read_batch(self._planner.columns, scores, pairs, pair_scores, samples, context)
+        plan = self._planner.whole(batch).plan
+        if plan not in self._gauges:
+            gauge = Gauge(plan)
+            self._gauges[plan] = gauge, self._slots_of(list(map(plan.columns.text, gauge.sources)))
+        gauge, slots = self._gauges[plan]
+        excess, cost = gauge.measure(batch, *tensors(batch, scores, pair_scores))
+        loss = excess @ self._multipliers[slots].to(excess.dtype) + cost
+        if loss.requires_grad and batch.size:
+            count = np.count_nonzero(batch.leaders == np.arange(batch.size))
+            self._multipliers.index_add_(0, slots, excess.detach().double(), alpha=self._rate / count)
+        return loss.to(scores.device)
+
+    def _slots_of(self, texts: list[str]) -> Tensor:
+        slots = [self._slots.setdefault(text, len(self._slots)) for text in texts]
+        self._multipliers = torch.nn.functional.pad(self._multipliers, (0, len(self._slots) - len(self._multipliers)))
+        return torch.tensor(slots, dtype=torch.long)
+
+
+class _Lesson:
+    """Both tables of scores, and their labels as scores that fix them. Labels that cannot hold count as unknown."""
+
+    def __init__(
+        self,
+        decoder: Decoder,
+        scores: Tensor,
+        labels: Array,
+        pairs: Array,
+        pair_scores: Tensor | None,
+        pair_labels: Array,
+        samples: Array,
+        context: Context,
+    ) -> None:
+        batch = read_batch(decoder.planner.columns, scores, pairs, pair_scores, samples, context)
+        self._decoder, self._samples, self._context = decoder, samples, context
+        self.pairs, self.scores = batch.pairs, tensors(batch, scores, pair_scores)
+        given = {"labels": labels, "pair_labels": batch.pair_scores if pairs is None else pair_labels}
+        wanted = [_gold(*named, table) for named, table in zip(given.items(), self.scores, strict=True)]
+        nearest = self.decode(
+            [
+                torch.where(table.isinf(), table, gold.clamp(-_DENIAL, 1))
+                for table, gold in zip(self.scores, wanted, strict=True)
+            ]
+        )
+        self.gold = [gold.where(taken == (gold > 0), 0) for gold, taken in zip(wanted, nearest, strict=True)]
+
+    def fixed(self) -> list[Tensor]:
+        return [gold.where(gold.isinf(), table) for table, gold in zip(self.scores, self.gold, strict=True)]
+
+    def decode(self, tables: list[Tensor]) -> list[Tensor]:
+        out = self._decoder(tables[0], self.pairs, tables[1], self._samples, **self._context)
+        return [out.labels, out.pair_labels]
+
+    def score(self, labels: list[Tensor]) -> Tensor:
+        unary, binary = (t.where(own & t.isfinite(), 0).sum() for t, own in zip(self.scores, labels, strict=True))
+        return unary + binary
+
+
+def _gold(what: str, labels: Array, scores: Tensor) -> Tensor:
+    if labels is None or (fixing := as_scores(labels, what)).shape != scores.shape:
+        shape = "none" if labels is None else list(np.shape(labels))
+        raise InputError(f"{what} must have the shape of its scores, {list(scores.shape)}, not {shape}.")
+    return torch.from_numpy(fixing).to(scores.dtype)
