@@ -35,7 +35,7 @@ def trained(tmp_path_factory):
         patch.chdir(folder)
         for name in ("EMR_GLOVE", "EMR_SPACY"):
             patch.delenv(name, raising=False)
-        options = ["--hold-out", 0.2, "--epochs", 6, "--learning-rate", 0.02, "--show", 3]
+        options = ["--hold-out", 0.5, "--epochs", 8, "--learning-rate", 0.01, "--show", 3]
         yield folder / "model", regr("train", SCRIPT, "--train", CORPUS, "--out", "model", *options)
 
 
