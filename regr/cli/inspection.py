@@ -22,7 +22,8 @@ def inspect(graph: Graph, names: list[str]) -> Report:
     """Report on a whole graph, or on the part that bears on some concepts."""
     taxonomy = Taxonomy(graph, names or None)
     axioms = list(dict.fromkeys([*taxonomy.axioms, *(a for a in graph.axioms if isinstance(a, ax.MissingImport))]))
-    used = {term.iri for axiom in axioms for term in axiom.entities() if isinstance(term, Role)} if names else None
+    used = {term.iri for axiom in axioms for term in axiom.entities() if isinstance(term, Role)} if names else set()
+    used.update(graph[name].iri for name in names)
     judged = coverage(axioms, taxonomy.reasoning)
     counts = Counter(entry.status for entry in judged)
     conflict = [] if taxonomy.is_consistent else why_inconsistent(axioms, graph.ontology)
@@ -33,7 +34,7 @@ def inspect(graph: Graph, names: list[str]) -> Report:
         "conflict": [_text(graph, axiom) for axiom in conflict],
         "missing_imports": [axiom.iri for axiom in axioms if isinstance(axiom, ax.MissingImport)],
         "concepts": [_concept(concept, taxonomy) for concept in taxonomy.concepts],
-        "relations": _relations(graph, [each for each in graph.relations if used is None or each.iri in used], axioms),
+        "relations": _relations(graph, [each for each in graph.relations if not names or each.iri in used], axioms),
         "data_properties": [
             {"name": local_name(iri), "iri": iri, "concepts": list(map(graph.names.shown, owners))}
             for iri, owners in attributes(graph).items()

@@ -37,7 +37,9 @@ def inspect(
     summary: Annotated[
         bool, typer.Option("--summary", help="Count the concepts and axioms; do not list them.")
     ] = False,
-    concept: Annotated[list[str] | None, typer.Option(help="Report only on what bears on this class.")] = None,
+    concept: Annotated[
+        list[str] | None, typer.Option(help="Report only on what bears on this class or relation.")
+    ] = None,
     imports: Imports = None,
     reasoner: Annotated[ReasonerName, typer.Option(help="HermiT needs Java.")] = ReasonerName.rustdl,
     time_limit: Annotated[float, typer.Option(help="Seconds for the reasoner.")] = Header.time_limit,

@@ -1,7 +1,7 @@
 """Telling object, data and annotation properties apart in RDF, where many files leave it unsaid."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias
 
 from regr.graph.axioms import TRAITS
@@ -29,12 +29,27 @@ _DECLARATIONS: dict[str, Sort] = {
     OWL + "OntologyProperty": "annotation",
 }
 _KIN = {RDFS + "subPropertyOf", OWL + "equivalentProperty", OWL + "propertyDisjointWith"}
+_LISTING = {OWL + "propertyChainAxiom", OWL + "hasKey"}
 _FILLERS = {OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "onClass", "onDataRange")}
 _ABOUT_PROPERTIES = {RDFS + "domain", RDFS + "range", OWL + "inverseOf", OWL + "propertyChainAxiom", *_KIN}
 
 
 def is_standard_datatype(iri: str) -> bool:
     return iri.startswith(XSD) or iri in _DATATYPES
+
+
+def _listed_properties(triples: list[Triple]) -> Iterator[Node]:
+    """Yield the members of chains, keys and groups of disjoint properties."""
+    groups = {node for node, _, target in triples if target == OWL + "AllDisjointProperties"}
+    cells = [end for node, verb, end in triples if verb in _LISTING or (node in groups and verb == OWL + "members")]
+    first, rest = (
+        {node: end for node, verb, end in triples if verb == part} if cells else {}
+        for part in (RDF + "first", RDF + "rest")
+    )
+    for cell in cells:
+        while isinstance(cell, str) and cell in first:
+            yield first.pop(cell)
+            cell = rest.get(cell, "")
 
 
 class Sorts:
@@ -73,6 +88,7 @@ class Sorts:
         restricted = {node: target for node, verb, target in triples if verb == OWL + "onProperty"}
         denying_values = {node for node, verb, _ in triples if verb == OWL + "targetValue"}
         used += restricted.values()
+        used += _listed_properties(triples)
         for node, verb, target in triples:
             if verb == RDFS + "range" or (verb in _FILLERS and node in restricted):
                 is_data = isinstance(target, Value) or self.is_datatype(target)

@@ -2,7 +2,10 @@
 
 import math
 import re
+import struct
 from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from itertools import combinations, pairwise, product
 from typing import NamedTuple
@@ -101,7 +104,7 @@ def _span(expression: Expression) -> _Span | None:
             span = _SPANS[iri]
             for facet, value in limits:
                 side, nudge = _BOUNDS.get(facet.removeprefix(XSD), ("", 0))
-                if not side or span.family != "number" or (number := _number(value)) is None:
+                if not side or (number := _position(value, span.family)) is None:
                     span = span._replace(exact=False)
                 elif side == "low":
                     span = span._replace(low=max(span.low, (number, nudge)))
@@ -110,16 +113,29 @@ def _span(expression: Expression) -> _Span | None:
             return span
         case OneOf((Value() as value,)) if value.datatype in _SPANS:
             span = _SPANS[value.datatype]._replace(exact=False)
-            if (number := _number(value)) is None:
+            if (number := _position(value, span.family)) is None:
                 return span
-            return _Span("number", _WHOLE if number.denominator == 1 else span.grade, (number, 0), (number, 0), False)
+            grade = _WHOLE if span.family == "number" and number == int(number) else span.grade
+            return _Span(span.family, grade, (number, 0), (number, 0), False)
     return None
 
 
-def _number(value: Value) -> Fraction | None:
-    is_number = value.datatype in _SPANS and _SPANS[value.datatype].family == "number"
-    well_formed = re.fullmatch(r"\s*[+-]?(\d{1,99}(\.\d{0,99}|/0*[1-9]\d{0,99})?|\.\d{1,99})\s*", value.text)
-    return Fraction(value.text) if is_number and well_formed else None
+def _position(value: Value, family: str) -> Fraction | float | None:
+    """Return where a finite value lies in the order of a family, if it is of that family and that is certain."""
+    text = value.text.strip()
+    if value.datatype not in _SPANS or _SPANS[value.datatype].family != family:
+        return None
+    with suppress(ValueError, OverflowError):
+        match family:
+            case "number" if re.fullmatch(r"[+-]?(\d{1,99}(\.\d{0,99}|/0*[1-9]\d{0,99})?|\.\d{1,99})", text):
+                return Fraction(text)
+            case "float" | "double":
+                width = f"<{family[0]}"
+                number: float = struct.unpack(width, struct.pack(width, float(text)))[0]
+                return number if math.isfinite(number) else None
+            case "time" if re.search(r"T[\d:]+(\.\d{1,6})?(Z|[+-][\d:]+)$", text):  # with no zone, order is partial
+                return (datetime.fromisoformat(text) - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+    return None
 
 
 def _identity(value: Value) -> object:
@@ -128,7 +144,10 @@ def _identity(value: Value) -> object:
         return value.text, value.language.lower()
     if value.datatype == XSD + "boolean":
         return {"true": "true", "1": "true", "false": "false", "0": "false"}.get(value.text.strip())
-    return _number(value)
+    if value.datatype in (XSD + "float", XSD + "double"):
+        number = _position(value, _SPANS[value.datatype].family)
+        return None if number is None else (value.datatype, number, math.copysign(1, number))  # -0 is not 0
+    return _position(value, "number")
 
 
 def _whole(low: Bound, high: Bound) -> tuple[Bound, Bound]:

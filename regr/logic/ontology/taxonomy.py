@@ -47,7 +47,8 @@ class Taxonomy:
     """The entailed hierarchy of a graph's classes.
 
     Args:
-        concepts: the only classes that will be asked about. Only the axioms that bear on them are reasoned with.
+        concepts: the only classes that will be asked about. Only the axioms that bear on them, and on any relations
+            among them, are reasoned with.
 
     Attributes:
         concepts, axioms: the classes that it was made for, and the axioms that bear on them.
@@ -56,9 +57,10 @@ class Taxonomy:
 
     def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
         self._graph = graph
-        self.concepts = graph.concepts if concepts is None else [self._concept(concept) for concept in concepts]
+        chosen = graph.concepts if concepts is None else [self._found(concept) for concept in concepts]
+        self.concepts = [concept for concept in chosen if not concept.is_relation]
         self._by_iri = {concept.iri: concept for concept in graph.concepts}
-        self._asked = {concept.iri for concept in self.concepts}
+        self._asked = {concept.iri for concept in chosen}
         self.axioms = graph.axioms if concepts is None else module(graph.axioms, self._asked)
         self.reasoning = reason(self.axioms, graph.ontology)
         self.is_consistent = self.reasoning.is_consistent
@@ -93,14 +95,13 @@ class Taxonomy:
             return why_inconsistent(self.axioms, header)
         return culprits(self.axioms, header, [iri], header.time_limit if seconds is None else seconds)
 
-    def _concept(self, concept: Concept | str) -> Concept:
-        found = self._graph[concept] if isinstance(concept, str) else concept
-        if found.is_relation:
-            raise OntologyError(f"{found.name} is a relation, and a taxonomy holds classes only.")
-        return found
+    def _found(self, concept: Concept | str) -> Concept:
+        return self._graph[concept] if isinstance(concept, str) else concept
 
     def _iri(self, concept: Concept | str) -> str:
-        found = self._concept(concept)
+        found = self._found(concept)
+        if found.is_relation:
+            raise OntologyError(f"{found.name} is a relation, and a taxonomy holds classes only.")
         if found.iri not in self._asked:
             raise OntologyError(f"This taxonomy was not made for {found.name}. Add it to `concepts`.")
         return found.iri
