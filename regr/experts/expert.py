@@ -106,6 +106,10 @@ class Expert:
             for key, question in zip(keys, questions, strict=True)
         ]
 
+    def knows(self, question: Any) -> bool:
+        """Return whether the answer is in the cache, so that asking costs nothing."""
+        return bool(self._cache.find([self._key(question)]))
+
     def note(self, reply: Reply) -> Reply:
         """Count a reply, and log the first failure."""
         self.counts[reply.status] += 1

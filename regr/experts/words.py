@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from regr.experts.advice import Candidate
 
 WORD = re.compile(r"\w+|[^\w\s]+")
+WORD_KINDS = ("none", "mark", "function", "number", "capitalised", "content")
 _REACH = 80  # characters to either side of a candidate that are searched for its neighbours
 
 _CLOSED = {
@@ -30,6 +31,15 @@ def _open_class(word: str) -> str:
     if word[0].isupper():
         return "PROPN"
     return next((tag for tag, endings in _ENDINGS.items() if word.endswith(endings)), "NOUN")
+
+
+def word_kind(word: str) -> str:
+    """Return one of `WORD_KINDS`."""
+    if not word[:1].isalnum():
+        return "mark" if word else "none"
+    if word.lower() in _CLASSES:
+        return "function"
+    return "number" if word[0].isdigit() else "capitalised" if word[0].isupper() else "content"
 
 
 def shape(text: str) -> str:

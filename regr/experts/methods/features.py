@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from math import log1p
 
 import numpy as np
 
 from regr.experts.advice import NOTHING, Arrays, Bools, Candidate, Floats, Ints
 from regr.experts.fingerprints import code, mix
 from regr.experts.methods.base import Evidence
-from regr.experts.words import neighbours, shape
+from regr.experts.words import WORD, WORD_KINDS, neighbours, shape, word_kind
 
 TOKENS = (
     "phrase",
@@ -28,7 +29,7 @@ _CAPITALS, _SMALL = 1, 2  # columns of the traits
 def describe(candidates: Sequence[Candidate]) -> Arrays:
     """Return each candidate's bounds, the codes of its `TOKENS`, and numbers on how it is written."""
     coded, shaped, capitalised = lru_cache(None)(code), lru_cache(None)(shape), lru_cache(None)(_capitalised)
-    tokens, traits = [], []
+    touching, tokens, traits = lru_cache(None)(_touching), [], []
     for candidate in candidates:
         text, start, end, phrase = candidate.text, candidate.start, candidate.end, candidate.phrase
         left, right = neighbours(candidate)
@@ -42,13 +43,23 @@ def describe(candidates: Sequence[Candidate]) -> Arrays:
             before[0].isupper(), after[0].isupper(), capitalised(text),
             text[max(start - 1, 0) : start].isalnum() or text[end : end + 1].isalnum(),
             any(map(str.isdigit, phrase)), not "".join(words).isalnum(), start == 0, start / (len(text) or 1),
-            min(len(words), 4) / 2, np.log1p(len(phrase)) / 2, np.log1p(len(text)) / 3,
+            min(len(words), 4) / 2, log1p(len(phrase)) / 2, log1p(len(text)) / 3,
+            *touching(before, -1), *touching(after, 0), before[-1] in ' .!?"“',
+            bool(text[max(start - 1, 0) : start].strip()), bool(text[end : end + 1].strip()),
+            word_kind(lower) == "function", "function" in (word_kind(words[0]), word_kind(words[-1])),
+            not (phrase[:1] + phrase[-1:]).isalnum(),
         ])  # fmt: skip
     return {
         "stack.bounds": np.array([(candidate.start, candidate.end) for candidate in candidates], dtype=np.int64),
         "stack.tokens": np.array(tokens, dtype=np.int64),
         "stack.traits": np.array(traits, dtype=np.float32),
     }
+
+
+def _touching(neighbour: str, side: int) -> list[bool]:
+    """Return the kind of the word next to a candidate. A noun there hints that the span is cut short."""
+    kind = word_kind((WORD.findall(neighbour) or [""])[side])
+    return [kind == known for known in WORD_KINDS]
 
 
 def _capitalised(text: str) -> float:

@@ -20,7 +20,7 @@ _SPARSE_PENALTY = 0.7  # as a multiple of the penalty on dense features
 
 @dataclass
 class Stack(BatchMethod):
-    """The mean log-odds of four models on the same features.
+    """The mean probability of four models on the same features.
 
     They are a logistic regression; the product of two more, for whether the candidate has any label and for whether
     it is then this one; boosted trees; and a small network.
@@ -35,7 +35,7 @@ class Stack(BatchMethod):
     merges_copies = overfits = True
     support_width = 1
     history: int = 100_000
-    penalty: float = 5.0
+    penalty: float = 7.0
     trees: int = 200
 
     def __post_init__(self) -> None:
@@ -75,10 +75,11 @@ class Stack(BatchMethod):
         right, present, which = (dense @ weights[:width] + sparse @ weights[width:] for weights in regressions)
         label = expit(which)
         label /= np.maximum(np.bincount(proposals.rows, label), 1)[proposals.rows]
-        product = logit(np.clip(expit(present)[proposals.leaders] * label, 1e-6, 1 - 1e-6))
+        product = expit(present)[proposals.leaders] * label
         trees = tree_log_odds(within("trees", self.state), dense)
         network = network_log_odds(within("network", self.state), dense)
-        return Verdict(((right + product + trees + network) / 4)[:, None], None)
+        mean = (expit(right) + product + expit(trees) + expit(network)) / 4
+        return Verdict(logit(np.clip(mean, 1e-6, 1 - 1e-6))[:, None], None)
 
     def reasons(self, evidence: Evidence) -> list[list[str]]:
         if not self.state:
