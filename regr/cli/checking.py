@@ -88,6 +88,8 @@ class TableChecker:
             lists = self._pairs.named(pairs)
             pair_matrix = _Matrix(self._pairs, _concepts([lists]), complete=False)
             relations, given = pair_matrix.concepts, _merged(held[0][0], pair_matrix(pairs, lists))
+        if complaints := [own.complaint for own in (table, self._pairs) if own and own.complaint]:
+            raise InputError("\n".join(complaints))
         decoder, named = Decoder(graph, matrix.concepts, relations), named_individuals(graph.axioms)
         for whole, whole_lists in held or parts:
             self.rows, self.links = self.rows + len(whole.rows), self.links + len(whole.links)

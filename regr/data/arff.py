@@ -74,7 +74,7 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
             given = row[column].split("@") if attributes[column].kind == "hierarchical" else [row[column]]
             if odd := [value for value in given if value.strip() not in values]:
                 raise InputError(f"{where}: the attribute {attributes[column].name!r} does not declare {odd[0]!r}.")
-        rows.append(["" if cell == "?" else cell for cell in row])
+        rows.append(row)
         numbers.append(number)
     table = ArffTable.of_rows(path, [each.name for each in attributes], rows, numbers)
     table.attributes = attributes

@@ -14,11 +14,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from regr.data.table import NUMBER, Block, Table
+from regr.data.writing import unguarded
 from regr.errors import InputError
 
 Line: TypeAlias = tuple[int, str]
 
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
 BLOCK_ROWS = 1 << 16
 _SEPARATORS = "\t;,"
 _SAMPLE_LINES = 200
@@ -27,7 +28,7 @@ _SAMPLE_LINES = 200
 def read_delimited(text: Iterable[str], path: Path) -> Table:
     """Read lines of text, each with its line end."""
     lines: Iterator[Line] = enumerate(text, 1)
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = list(_some(islice(lines, _SAMPLE_LINES), 1 << 20))
     if sample and (hint := re.fullmatch(r"sep=(.)\n?", sample[0][1], re.ASCII)) and hint[1] in _SEPARATORS:
         separator, sample = hint[1], sample[1:]
     else:
@@ -37,7 +38,7 @@ def read_delimited(text: Iterable[str], path: Path) -> Table:
         raise InputError(f"{path} is empty. A table needs a header that names its columns.")
     start = _header(rows, path)
     lines = chain((line for line in sample if line[0] >= start), lines)
-    names = [name.strip() for name in _parsed(next(lines), lines, separator, path)]
+    names = [unguarded(name.strip()) for name in _parsed(next(lines), lines, separator, path)]
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes it
     named = 1 + max(place for place, name in enumerate(names) if name or not place)
     blocks = _blocks(_records(lines, separator, named, len(names), path), separator, named, len(names), path)
@@ -123,7 +124,7 @@ def _records(lines: Iterator[Line], separator: str, named: int, width: int, path
 
 def _blocks(records: Iterator[Line], separator: str, named: int, width: int, path: Path) -> Iterator[Block]:
     columns = [str(column) for column in range(width)]
-    while block := list(_some(records)):
+    while block := list(_some(records, max(BLOCK_CHARACTERS, width << 12))):
         numbers, texts = zip(*block, strict=True)
         data = "".join(texts).encode()
 
@@ -145,11 +146,11 @@ def _blocks(records: Iterator[Line], separator: str, named: int, width: int, pat
         yield Block([pa.concat_arrays(column.chunks) for column in cells.columns[:named]], numbers)
 
 
-def _some(records: Iterator[Line]) -> Iterator[Line]:
+def _some(records: Iterator[Line], characters: int) -> Iterator[Line]:
     size = 0
     for record in islice(records, BLOCK_ROWS):
         yield record
-        if (size := size + len(record[1])) > BLOCK_CHARACTERS:
+        if (size := size + len(record[1])) > characters:
             return
 
 

@@ -41,6 +41,8 @@ class GoldTable(ConceptTable):
         pairs: bool = False,
     ) -> None:
         super().__init__(table, vocabulary, roles, pairs=pairs)
+        self._odd: dict[str, None] = {}
+        self._first_odd = ""
         self.naming = [self.column(name, "--labels") for name in naming]
         for column in self.naming:
             self.concepts.pop(column, None)
@@ -58,6 +60,11 @@ class GoldTable(ConceptTable):
         if unread:
             note(f"Not checked, as they are no labels: {listed(self.titles[c] for c in unread)} of {table.path}.")
 
+    @property
+    def complaint(self) -> str:
+        """What is wrong with the names that `named` has met, all at once, or else nothing."""
+        return str(self.unknown(self._odd, self._first_odd, "--ignore a name that is no concept")) if self._odd else ""
+
     def read(self, block: Block) -> Floats:
         return self.table.truths(block, self.numeric)
 
@@ -69,9 +76,10 @@ class GoldTable(ConceptTable):
             lists = names_in(cells, self._is_name)
             names = dict.fromkeys(name for some in lists.values() for name in some or ())
             concepts = {name: self.vocabulary.find(name, relation=self.is_pairs) for name in names}
-            if odd := [name for name in names if not self._is_name(name)]:
+            if (odd := [name for name in names if not self._is_name(name)]) and not self._odd:
                 row = next(row for row, cell in enumerate(cells) if odd[0] in (lists[cell] or ()))
-                raise self.unknown(odd, self.table.where(rows.lines[row]), "--ignore a name that is no concept")
+                self._first_odd = self.table.where(rows.lines[row])
+            self._odd |= dict.fromkeys(odd)
             meant = {cell: some and [c for name in some if (c := concepts[name])] for cell, some in lists.items()}
             for row, cell in enumerate(cells):
                 if (more := meant[cell]) is not None:

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
 
+from regr.data.jsonld import write_json_ld
 from regr.data.statements import Description, Statement, Thing, rounded
 from regr.errors import InputError
 from regr.graph import Concept, Graph
@@ -45,8 +46,12 @@ def write_rdf(
     prefixes["data"] = writer.base
     if graph.concepts and (iri := graph.concepts[0].iri).endswith(name := local_name(iri)):
         prefixes["onto"] = _iri(iri.removesuffix(name) or iri).value
-    with path.open("wb") as stream:
-        serialize(writer.triples(descriptions, used), stream, RDF_FORMATS[suffix], prefixes=prefixes)
+    triples = writer.triples(descriptions, used)
+    if suffix == ".jsonld":
+        with path.open("w", encoding="utf-8") as stream:
+            write_json_ld(stream, triples, prefixes, _CONFIDENCE.value)
+    else:
+        serialize(triples, path, RDF_FORMATS[suffix], prefixes=prefixes)
 
 
 def iri_of(key: str, base: str) -> str:

@@ -58,7 +58,7 @@ class ScoreTable(ConceptTable):
         every = (self.concepts if name == "*" else [self.column(name, "--softmax")] for name in names)
         columns = list(dict.fromkeys(column for some in every for column in some))
         none, path = [column for column in columns if column not in self.concepts], self.table.path
-        if odd := [c for c in none if c in self.strangers and len(none) > 1 or c not in self.others]:
+        if odd := [column for column in none if not self._may_be_none(column, is_alone=len(none) == 1)]:
             way_out = "--keep the columns that stand for no concept"
             raise self.unknown([self.titles[column] for column in odd], str(path), way_out)
         taken = {self.numeric[place] for softmax in self.softmaxes for place in softmax.classes}
@@ -131,6 +131,11 @@ class ScoreTable(ConceptTable):
         """Return a label for each numeric column, also for a softmax's outcomes that are no concept."""
         none = [~labels[:, each.classes].any(axis=1) for each in self.softmaxes for _ in each.none]
         return np.column_stack([labels, *none]) if none else labels
+
+    def _may_be_none(self, column: int, *, is_alone: bool) -> bool:
+        if column in self.strangers:
+            return is_alone and not self.vocabulary.guess(self.titles[column], relation=self.is_pairs)
+        return column in self.others
 
     def _logits(self, values: Floats) -> Floats:
         return np.nan_to_num(values, posinf=CERTAIN, neginf=-CERTAIN) if self._reading.log_odds else logarithm(values)

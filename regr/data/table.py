@@ -106,7 +106,7 @@ class Table:
         if not len(block) or not columns:
             return np.empty((len(block), len(columns)))
         cells = pa.concat_arrays([block.cells[column] for column in columns])
-        if "." not in self._marks and _count(cells, r"\."):
+        if "." not in self._marks and b"." in cells.buffers()[2].to_pybytes():
             self._marks.add(".")
         try:
             values = cells.cast(pa.float64())
@@ -158,9 +158,10 @@ class Table:
 
     def _refuse_totals(self, block: Block, columns: tuple[int, ...], numbers: Floats) -> None:
         """A spreadsheet's row of totals would pass for data."""
-        finite = np.where(np.isfinite(numbers), numbers, 0)
-        sums = self._sums[columns] = self._sums.get(columns, 0) + finite.sum(axis=0)
-        if _TOTAL.fullmatch(block.cells[0][-1].as_py().strip()) and np.allclose(sums, 2 * finite[-1], rtol=1e-3):
+        with np.errstate(all="ignore"):
+            sums = self._sums[columns] = self._sums.get(columns, 0) + numbers.sum(axis=0, where=np.isfinite(numbers))
+        is_named = any(_TOTAL.fullmatch(cells[-1].as_py().strip()) for cells in block.cells[:3])
+        if is_named and np.allclose(sums / 2, np.nan_to_num(numbers[-1]), rtol=1e-3):
             raise InputError(f"{self.where(block.lines[-1])} holds the totals of the rows above it. Remove it.")
 
 

@@ -42,6 +42,8 @@ def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]
         fields.setdefault(title, columns.block.texts(column) if keys else columns.values(column))
     for message in table.notes:
         note(message)
+    places = {folded(name): column for column, name in enumerate(table.names)}
+    fields = dict(sorted(fields.items(), key=lambda field: places.get(folded(field[0]), len(places))))
     rows = zip(zip(*fields.values(), strict=True), columns.block.lines, strict=True)
     return [Sample(dict(zip(fields, row, strict=True)), table.where(line)) for row, line in rows]
 

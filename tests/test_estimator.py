@@ -1,0 +1,143 @@
+"""The scikit-learn meta-estimator."""
+
+import pickle
+from contextlib import suppress
+from unittest import SkipTest
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_matrix
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+import regr
+from regr.estimator import ConsistentClassifier
+
+NAMES = ["animal", "plant", "dog", "cat", "rose"]
+WORLDS = np.array(
+    [[0, 0, 0, 0, 0], [1, 0, 0, 0, 0], [1, 0, 1, 0, 0], [1, 0, 0, 1, 0], [0, 1, 0, 0, 0], [0, 1, 0, 0, 1]]
+)
+RANDOM = np.random.default_rng(0)
+KIND = RANDOM.integers(len(WORLDS), size=240)
+Y = WORLDS[KIND]
+X, FRESH = Y + RANDOM.normal(0, 0.7, Y.shape), RANDOM.normal(0.4, 1, (300, 5))
+
+
+@pytest.fixture
+def graph():
+    animal, plant, dog, cat, rose = map(regr.Concept, NAMES)
+    dog.is_a(animal)
+    cat.is_a(animal)
+    rose.is_a(plant)
+    dog.not_a(cat)
+    animal.not_a(plant)
+    return animal.graph
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        LogisticRegression(),
+        OneVsRestClassifier(LogisticRegression()),
+        MultiOutputClassifier(LogisticRegression()),
+        ClassifierChain(LogisticRegression()),
+        RandomForestClassifier(5, min_samples_leaf=40, random_state=0),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        FrozenEstimator(OneVsRestClassifier(LogisticRegression()).fit(X, Y)),
+    ],
+    ids=lambda classifier: type(classifier).__name__,
+)
+def test_it_predicts_the_most_probable_consistent_labels(graph, classifier):
+    model = ConsistentClassifier(classifier, graph, concepts=NAMES).fit(X, Y)
+    chances, predicted = model.predict_proba(FRESH), model.predict(FRESH)
+    likelihoods = np.where(WORLDS, chances[:, None], 1 - chances[:, None]).prod(axis=2)
+    chosen = (predicted[:, None] == WORLDS).all(axis=2)
+    assert likelihoods[chosen] == pytest.approx(likelihoods.max(axis=1))
+    assert (model.predict(X) == Y).mean() > max(Y.mean(), 1 - Y.mean())
+
+
+def test_a_pipeline_in_a_grid_search(graph, tmp_path):
+    regr.save_ontology(graph, tmp_path / "pets.ttl")
+    pipeline = make_pipeline(StandardScaler(), ConsistentClassifier(LogisticRegression(), tmp_path / "pets.ttl"))
+    grid = {"consistentclassifier__estimator__C": [1e-6, 1]}
+    search = GridSearchCV(
+        pipeline, grid, cv=2, scoring=["f1_micro", "average_precision"], refit="f1_micro", error_score="raise"
+    )
+    search.fit(X, pd.DataFrame(Y, columns=[name.title() for name in NAMES]))
+    assert search.best_params_ == {"consistentclassifier__estimator__C": 1}
+    predicted = pickle.loads(pickle.dumps(search)).predict(FRESH)
+    assert (predicted[:, None] == WORLDS).all(axis=2).any(axis=1).all()
+
+
+def test_columns_of_names_are_softmaxes_that_must_agree(graph):
+    outcomes = np.array(
+        [["-", "-"], ["animal", "-"], ["animal", "dog"], ["animal", "cat"], ["plant", "-"], ["plant", "rose"]]
+    )
+    model = ConsistentClassifier(LogisticRegression(), graph, ignore=["-"]).fit(X, outcomes[KIND])
+    chances = [
+        own[:, np.searchsorted(model.classes_[k], outcomes[:, k])] for k, own in enumerate(model.predict_proba(FRESH))
+    ]
+    assert (model.predict(FRESH) == outcomes[(chances[0] * chances[1]).argmax(axis=1)]).all()
+    assert (model.predict(FRESH)[:, 1] != model.estimators_[1].predict(FRESH)).any()
+    assert (len(graph.concepts), graph.requirements) == (5, [])
+
+
+def test_one_column_never_picks_an_impossible_class(graph):
+    regr.Concept("triffid").is_a(graph["animal"], graph["plant"])
+    names = ["triffid", "animal", "dog", "cat", "plant", "rose"]
+    model = ConsistentClassifier(LogisticRegression(), graph, concepts=names).fit(X, KIND)
+    assert (model.predict(FRESH) == 1 + model.predict_proba(FRESH)[:, 1:].argmax(axis=1)).all()
+    assert model.why("triffid", FRESH).loss == np.inf
+
+
+def test_why_names_the_axiom(graph):
+    model = ConsistentClassifier(LogisticRegression(), graph, concepts=NAMES).fit(X, csr_matrix(Y))
+    row = np.flatnonzero((model.predict_proba(FRESH)[:, 4] > 0.5) & (model.predict(FRESH)[:, 4] == 0))[0]
+    assert "rose SubClassOf plant" in model.why("rose", FRESH, row).axioms
+    assert clone(model).ontology is graph
+
+
+def test_a_concept_without_examples_and_labels_that_contradict(graph):
+    y = Y * [1, 0, 1, 1, 1]
+    with pytest.warns(UserWarning, match=f"{Y[:, 4].sum()} rows of y contradict"):
+        model = ConsistentClassifier(LogisticRegression(), graph, concepts=NAMES).fit(X, y)
+    assert not model.predict_proba(FRESH)[:, 1].any()
+
+
+@pytest.mark.parametrize(
+    ("classifier", "options", "y", "message"),
+    [
+        (LinearSVC(), {"concepts": NAMES}, Y, "has no predict_proba"),
+        (LogisticRegression(), {}, Y, "5 columns of 0 and 1, and 0 are named"),
+        (LogisticRegression(), {"concepts": [*NAMES[:4], "roses"]}, Y, "Did you mean 'rose'"),
+        (LogisticRegression(), {"concepts": NAMES}, KIND, "classes 0 to 4, but y has 5"),
+        (LogisticRegression(), {}, np.where(Y[:, 2], "dog", "other"), "no class 'other'.*`ignore`"),
+    ],
+)
+def test_mistakes_are_named(graph, classifier, options, y, message):
+    with pytest.raises(regr.RegrError, match=message):
+        ConsistentClassifier(classifier, graph, **options).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_checks_of_scikit_learn():
+    # The checks make up their classes: numbers and words, and 3 or 5 columns of labels that have no names.
+    names = [*map(str, range(-1, 10)), *(f"{number}.0" for number in range(4)), "one", "two", "three"]
+    graph = regr.Graph(*map(regr.Concept, names))
+    checks = list(estimator_checks_generator(ConsistentClassifier(LogisticRegression(), graph)))
+    for model, check in checks:
+        name = getattr(check, "func", check).__name__
+        width = 5 if "multilabel" in name else 3 if name == "check_classifier_multioutput" else 0
+        with suppress(SkipTest):
+            check(clone(model).set_params(concepts=names[:width] or None))
+    assert len(checks) > 60
