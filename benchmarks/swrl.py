@@ -90,7 +90,8 @@ def owlready2():
         for name, reason in [("Pellet", owl.sync_reasoner_pellet), ("HermiT", owl.sync_reasoner_hermit)]:
             started = perf_counter()
             world = owl.World()
-            with world.get_ontology("http://example.org/family") as ontology:
+            ontology = world.get_ontology("http://example.org/family")
+            with ontology:
                 type("Man", (owl.Thing,), {})
                 properties = {key: type(key, (owl.ObjectProperty,), {}) for key in {"hasParent", *(f[0] for f in ours)}}
                 known = {key: owl.Thing(key, namespace=ontology) for key in {key for f in facts for key in f[1:]}}

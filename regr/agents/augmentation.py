@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime
-from math import nan, prod
+from math import isnan, nan, prod
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -77,13 +77,13 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
         self._subjects = [[aliases.get(each.subject, each.subject) for _, each in group] for group in self._channels]
         self._places = [[entry.place for entry, _ in group] for group in self._channels]
         self._codes = {
-            entry.place: dict(enumerate(constants(list(each.values), rules.vocabulary, channel.predicate.is_data)))
+            entry.place: _both_ways(constants(list(each.values), rules.vocabulary, channel.predicate.is_data))
             for channel, group in channels.items()
             for entry, each in group
             if each.values is not None
         }
         entries = (pair for group in self._channels for pair in group)
-        self._missing = [(entry.place, each.missing) for entry, each in entries if each.missing == each.missing]
+        self._missing = [(entry.place, each.missing) for entry, each in entries if not isnan(each.missing)]
         self._steps = 0
         self._history: list[tuple[int, datetime, list[Any]]] = []
         self._changes: list[Change] = []
@@ -124,17 +124,18 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
         write_sosa(path, self.observations(), self.rules, base=base)
 
     def _run(self, read: list[Any]) -> list[Change]:
-        return self._repair(self._subjects, [[read[place] for place in places] for places in self._places])
+        return self._repair(self._subjects, [list(map(read.__getitem__, places)) for places in self._places])
 
     def _why(self, change: Change) -> Derivation:
         return self._repair.why(change, self._subjects[change.channel][change.place])
 
     def _decode(self, numbers: list[Any]) -> list[Any]:
-        read = [number if number == number else None for number in numbers]
+        has_nan = isnan(sum(numbers))
+        read: list[Any] = [None if isnan(number) else number for number in numbers] if has_nan else numbers.copy()
         for place, missing in self._missing:
             if read[place] == missing:
                 read[place] = None
-        for place, codes in self._codes.items():
+        for place, (codes, _) in self._codes.items():
             if read[place] in codes:
                 read[place] = codes[read[place]]
             elif read[place] is not None:
@@ -147,14 +148,19 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
     def _encode(self, value: Any, entry: _Entry, reading: Reading) -> float:
         """Return the number for a value, kept within the observation's space."""
         codes = self._codes.get(entry.place)
-        number = value if codes is None else next((code for code in codes if codes[code] == value), None)
-        if not isinstance(number, int | float):
+        number = value if codes is None else codes[1].get(value)
+        if not isinstance(number, (int, float)):
             raise DeclarationError(
                 f"The rules give {reading.subject} the {reading.property} {value!r}, which has no number. "
                 "Add it to the Reading's values."
             )
-        number = min(max(number, entry.low), entry.high)
+        if not entry.low <= number <= entry.high:
+            number = min(max(number, entry.low), entry.high)
         return round(number) if entry.is_whole else number
+
+
+def _both_ways(values: list[Any]) -> tuple[dict[int, Any], dict[Any, int]]:
+    return dict(enumerate(values)), {value: code for code, value in enumerate(values)}
 
 
 def _parts(space: spaces.Space[Any], readings: Any) -> list[Any]:
@@ -193,7 +199,8 @@ def _entries(space: spaces.Space[Any], readings: Any, name: str) -> Iterator[_En
 
 def _numbers(observation: Any, space: spaces.Space[Any], readings: Any) -> list[Any]:
     if not isinstance(space, spaces.Dict | spaces.Tuple):
-        return list(np.ravel(observation).tolist())
+        numbers: list[Any] = np.asarray(observation).ravel().tolist()
+        return numbers
     return [each for key in _parts(space, readings) for each in _numbers(observation[key], space[key], readings[key])]
 
 

@@ -14,7 +14,7 @@ from regr.errors import suggestion
 from regr.graph.expressions import Value, local_name
 from regr.graph.swrl import Variable
 from regr.owl.tokens import STANDARD_PREFIXES
-from regr.rules.swrl.clauses import Call, Hop, Terms
+from regr.rules.swrl.clauses import Call, Hop, Kind, Terms
 from regr.rules.swrl.errors import BuiltInWarning, RuleError
 from regr.rules.swrl.values import show
 
@@ -23,14 +23,15 @@ REGR = "urn:regr:swrl#"
 
 _MANY = 1000
 _MISTYPED = (TypeError, AttributeError, re.error)
+FAILURES = (*_MISTYPED, ArithmeticError, ValueError)
 
 
 class _BuiltIn(NamedTuple):
     function: Callable[..., Any]
     fewest: int  # inputs
     most: int
-    computes: bool = True
-    several: bool = False  # whether `function` returns a list of results
+    kind: Kind = "value"
+    packed: bool = False
 
 
 def _text(value: Any) -> str:
@@ -45,8 +46,8 @@ def _as_text(value: Any) -> str:
     return _text(value) if isinstance(value, str | Value) else show(value).removesuffix(".0")
 
 
-def _on_text(function: Callable[..., Any], fewest: int, most: int = 0, **kind: bool) -> _BuiltIn:
-    return _BuiltIn(lambda *inputs: function(*map(_text, inputs)), fewest, most or fewest, **kind)
+def _on_text(function: Callable[..., Any], fewest: int, most: int = 0, kind: Kind = "value") -> _BuiltIn:
+    return _BuiltIn(lambda *inputs: function(*map(_text, inputs)), fewest, most or fewest, kind)
 
 
 def _round(number: float) -> int:
@@ -97,14 +98,14 @@ def _total(values: list[Any]) -> Any:
 
 _STANDARD = {
     "equal": _BuiltIn(lambda value: value, 1, 1),
-    "notEqual": _BuiltIn(operator.ne, 2, 2, False),
-    "lessThan": _BuiltIn(operator.lt, 2, 2, False),
-    "lessThanOrEqual": _BuiltIn(operator.le, 2, 2, False),
-    "greaterThan": _BuiltIn(operator.gt, 2, 2, False),
-    "greaterThanOrEqual": _BuiltIn(operator.ge, 2, 2, False),
-    "add": _BuiltIn(lambda *numbers: sum(numbers), 1, _MANY),
+    "notEqual": _BuiltIn(operator.ne, 2, 2, "test"),
+    "lessThan": _BuiltIn(operator.lt, 2, 2, "test"),
+    "lessThanOrEqual": _BuiltIn(operator.le, 2, 2, "test"),
+    "greaterThan": _BuiltIn(operator.gt, 2, 2, "test"),
+    "greaterThanOrEqual": _BuiltIn(operator.ge, 2, 2, "test"),
+    "add": _BuiltIn(sum, 1, _MANY, packed=True),
     "subtract": _BuiltIn(operator.sub, 2, 2),
-    "multiply": _BuiltIn(lambda *numbers: math.prod(map(operator.pos, numbers)), 1, _MANY),
+    "multiply": _BuiltIn(lambda numbers: math.prod(map(operator.pos, numbers)), 1, _MANY, packed=True),
     "divide": _BuiltIn(operator.truediv, 2, 2),
     "integerDivide": _BuiltIn(_integer_divide, 2, 2),
     "mod": _BuiltIn(lambda dividend, divisor: abs(dividend) % abs(divisor) * (-1 if dividend < 0 else 1), 2, 2),
@@ -120,7 +121,7 @@ _STANDARD = {
     "cos": _BuiltIn(math.cos, 1, 1),
     "tan": _BuiltIn(math.tan, 1, 1),
     "booleanNot": _BuiltIn(lambda truth: operator.pos(truth) == 0, 1, 1),
-    "stringEqualIgnoreCase": _on_text(lambda one, other: one.casefold() == other.casefold(), 2, computes=False),
+    "stringEqualIgnoreCase": _on_text(lambda one, other: one.casefold() == other.casefold(), 2, kind="test"),
     "stringConcat": _BuiltIn(lambda *parts: "".join(map(_as_text, parts)), 1, _MANY),
     "substring": _BuiltIn(_substring, 2, 3),
     "stringLength": _on_text(len, 1),
@@ -128,15 +129,15 @@ _STANDARD = {
     "upperCase": _on_text(str.upper, 1),
     "lowerCase": _on_text(str.lower, 1),
     "translate": _on_text(_translate, 3),
-    "contains": _on_text(operator.contains, 2, computes=False),
-    "containsIgnoreCase": _on_text(lambda text, part: part.casefold() in text.casefold(), 2, computes=False),
-    "startsWith": _on_text(str.startswith, 2, computes=False),
-    "endsWith": _on_text(str.endswith, 2, computes=False),
+    "contains": _on_text(operator.contains, 2, kind="test"),
+    "containsIgnoreCase": _on_text(lambda text, part: part.casefold() in text.casefold(), 2, kind="test"),
+    "startsWith": _on_text(str.startswith, 2, kind="test"),
+    "endsWith": _on_text(str.endswith, 2, kind="test"),
     "substringBefore": _on_text(lambda text, mark: text[: max(text.find(mark), 0)], 2),
     "substringAfter": _on_text(lambda text, mark: text.partition(mark)[2] if mark else text, 2),
-    "matches": _on_text(lambda text, *pattern: _pattern(*pattern).search(text), 2, 3, computes=False),
+    "matches": _on_text(lambda text, *pattern: _pattern(*pattern).search(text), 2, 3, kind="test"),
     "replace": _on_text(_replace, 3, 4),
-    "tokenize": _on_text(_tokenize, 2, 3, several=True),
+    "tokenize": _on_text(_tokenize, 2, 3, kind="values"),
 }
 _PATTERN_PLACES = {"matches": 1, "replace": 2, "tokenize": 2}
 _AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
@@ -156,7 +157,7 @@ def call(iri: str, terms: Terms) -> Call:
         hint = suggestion(name, IRIS).removesuffix("?") if name not in IRIS else f" Did you mean <{IRIS[name]}>"
         raise RuleError(f"the built-in {name!r} is unknown{f'.{hint}?' if hint else ''}")
     known = _STANDARD[name]
-    fewest, most = known.fewest + known.computes, known.most + known.computes
+    fewest, most = (count + (known.kind != "test") for count in (known.fewest, known.most))
     if not fewest <= len(terms) <= most:
         wanted = fewest if fewest == most else f"{fewest} or {'more' if most > _MANY else most}"
         raise RuleError(f"{name} takes {wanted} arguments, not {len(terms)}")
@@ -165,11 +166,11 @@ def call(iri: str, terms: Terms) -> Call:
             _pattern(_text(pattern))
         except _MISTYPED:
             raise RuleError(f"{show(pattern)} is no regular expression") from None
-    return Call(name, _guarded(name, known), terms, known.computes)
+    return Call(name, known.function, terms, known.kind, known.packed)
 
 
 def test(name: str, holds: Callable[[Any], bool], term: Any) -> Call:
-    return Call(name, _guarded(name, _BuiltIn(holds, 1, 1, False)), (term,))
+    return Call(name, holds, (term,))
 
 
 def is_aggregate(iri: str) -> bool:
@@ -177,25 +178,21 @@ def is_aggregate(iri: str) -> bool:
 
 
 def aggregate(name: str, result: Any, start: Any, path: tuple[Hop, ...]) -> Call:
-    return Call(name, _guarded(name, _BuiltIn(_AGGREGATES[name], 1, 1)), (result, start), True, path)
+    return Call(name, _AGGREGATES[name], (result, start), "value", True, path)
 
 
-def _guarded(name: str, known: _BuiltIn) -> Callable[..., Any]:
-    """Make a function give its results as a tuple, which is empty where it has none, as after a division by zero."""
-    function, is_one = known.function, known.computes and not known.several
+def guarded(call: Call) -> Callable[..., Any]:
+    """Return a call's function with its results as a sequence, which is empty where it fails, as in 1 / 0."""
 
     def solve(*inputs: Any) -> Any:
         try:
-            result = function(*inputs)
-        except (ArithmeticError, ValueError):
-            return ()
+            result = call.function(*inputs)
         except _MISTYPED:
-            values = inputs[0] if name in _AGGREGATES else inputs
-            types = " and ".join(sorted({type(value).__name__ for value in values}))
-            warnings.warn(f"{name} does not apply to the values it got ({types}), so it fails.", BuiltInWarning, 1)
+            types = " and ".join(sorted({type(value).__name__ for value in (inputs[0] if call.packed else inputs)}))
+            warnings.warn(f"{call.name} does not apply to the values it got ({types}), so it fails.", BuiltInWarning, 1)
             return ()
-        if not is_one:
-            return result
-        return (result,) if result == result else ()  # NaN is no value
+        except FAILURES:
+            return ()
+        return (result,) if call.kind == "value" else result
 
     return solve

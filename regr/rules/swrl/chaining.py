@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+from regr.rules.swrl.builtins import FAILURES
 from regr.rules.swrl.clauses import Clause, Pattern, Predicate, Row
 from regr.rules.swrl.errors import LimitError, RuleError
 from regr.rules.swrl.joins import NO_SEEDS, Join, compile_join
@@ -102,30 +103,39 @@ class Run:
 
     def _fire(self, phase: Phase, clause: Clause, place: int | None, seeds: list[Row]) -> None:
         """Add what a clause concludes when the condition at `place` is one of `seeds`."""
-        key = clause, place, self.size.bit_length() // 2  # the loops are ordered anew when the facts have quadrupled
-        if not (join := self.plan.joins.get(key) or self._compile(*key)):
+        scale = self.size.bit_length() // 2  # the loops are ordered anew when the facts have quadrupled
+        if not (join := self.plan.joins.get((clause, place, scale)) or self._compile(clause, place, scale)):
             return
         found = join(self.relations, seeds)
-        while rows := list(islice(found, _CHUNK)):
-            self.clock += 1
-            new, head = dict.fromkeys(rows, self.clock), clause.head.predicate
-            self._check(clause, new, is_repeat=place is not None)
-            for predicate in (head, head.links) if head.links and not clause.is_closure else (head,):
-                self.relations[predicate].add(new)
-                if predicate in phase.readers:
-                    self._fresh.setdefault(predicate, []).extend(new)
+        while True:
+            try:
+                rows = list(islice(found, _CHUNK))
+            except FAILURES:
+                found = (self._compile(clause, place, scale, is_bold=False) or join)(self.relations, seeds)
+                rows = list(islice(found, _CHUNK))
+            if rows:
+                self._add(phase, clause, rows, place is not None)
             if len(rows) < _CHUNK:
-                break
+                return
 
-    def _compile(self, clause: Clause, place: int | None, scale: int) -> Join | None:
+    def _compile(self, clause: Clause, place: int | None, scale: int, is_bold: bool = True) -> Join | None:
         for each in clause.body:
             if isinstance(each, Pattern) and not self.relations[each.predicate].rows:
                 return None  # most axioms of a large ontology never apply
         body = list(clause.body)
         seed = () if place is None else body.pop(place).terms
-        join = compile_join(body, clause.head.terms, self.relations, seed, clause.head.predicate)
+        join = compile_join(body, clause.head.terms, self.relations, seed, clause.head.predicate, is_bold=is_bold)
         self.plan.joins[clause, place, scale] = join
         return join
+
+    def _add(self, phase: Phase, clause: Clause, rows: list[Row], is_repeat: bool) -> None:
+        self.clock += 1
+        new, head = dict.fromkeys(rows, self.clock), clause.head.predicate
+        self._check(clause, new, is_repeat)
+        for predicate in (head, head.links) if head.links and not clause.is_closure else (head,):
+            self.relations[predicate].add(new)
+            if predicate in phase.readers:
+                self._fresh.setdefault(predicate, []).extend(new)
 
     def _check(self, clause: Clause, new: dict[Row, int], is_repeat: bool) -> None:
         limits, head = self.plan.limits, clause.head.predicate

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from regr.graph.axioms import Axiom, Domain, Range
 from regr.graph.expressions import THING
@@ -13,6 +13,7 @@ from regr.graph.swrl import Variable
 
 Row: TypeAlias = tuple[Any, ...]  # the arguments of one fact
 Terms: TypeAlias = tuple[Any, ...]  # variables and constants
+Kind: TypeAlias = Literal["test", "value", "values"]
 
 
 @dataclass(eq=False)
@@ -47,22 +48,24 @@ class Hop(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A built-in. `solve` takes the inputs and returns the results, or, for a test, something true if it holds.
+    """A built-in.
 
     Attributes:
-        computes: whether the first term is its result.
-        path: for an aggregate, the way from its input to the values that `solve` takes.
+        kind: what `function` returns: whether the call holds, the value of the first term, or a list of such values.
+        packed: whether `function` takes its inputs as one sequence.
+        path: for an aggregate, the way from its input to the values that `function` takes.
     """
 
     name: str
-    solve: Callable[..., Any]
+    function: Callable[..., Any]
     terms: Terms
-    computes: bool = False
+    kind: Kind = "test"
+    packed: bool = False
     path: tuple[Hop, ...] = ()
 
     @property
     def inputs(self) -> Terms:
-        return self.terms[self.computes :]
+        return self.terms if self.kind == "test" else self.terms[1:]
 
 
 Condition: TypeAlias = Pattern | Call

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from regr.graph.swrl import Variable
+from regr.rules.swrl.builtins import guarded
 from regr.rules.swrl.clauses import Call, Condition, Pattern, Predicate, Row, Terms, variables
-from regr.rules.swrl.relations import Relations, aggregator
+from regr.rules.swrl.relations import Relations, walker
 
 Join: TypeAlias = Callable[[Relations, Iterable[Row]], Iterator[Row]]
 
@@ -18,7 +19,13 @@ NO_SEEDS: list[Row] = [()]
 
 
 def compile_join(
-    body: Sequence[Condition], output: Terms, relations: Relations, seed: Terms = (), new_in: Predicate | None = None
+    body: Sequence[Condition],
+    output: Terms,
+    relations: Relations,
+    seed: Terms = (),
+    new_in: Predicate | None = None,
+    *,
+    is_bold: bool = False,
 ) -> Join:
     """Return a function that yields `output` for each way in which the body holds.
 
@@ -26,8 +33,9 @@ def compile_join(
         relations: facts like those it will run on. Their sizes decide the order of the loops.
         seed: the terms that the rows which it is called with must match.
         new_in: leave out what this predicate already has.
+        is_bold: call built-ins unguarded, which is faster, and raises where one would just fail.
     """
-    writer = _Writer(relations, [seed, output, *(condition.terms for condition in body)])
+    writer = _Writer(relations, [seed, output, *(condition.terms for condition in body)], is_bold)
     writer.scan(seed, "seeds")
     remaining = list(body)
     while remaining:
@@ -59,11 +67,11 @@ def _runnable(call: Call, is_bound: Callable[[Variable], bool]) -> Call | None:
 
 
 class _Writer:
-    def __init__(self, relations: Relations, mentions: list[Terms]) -> None:
-        self._relations = relations
+    def __init__(self, relations: Relations, mentions: list[Terms], is_bold: bool) -> None:
+        self._relations, self._is_bold = relations, is_bold
         self._uses = Counter(term for terms in mentions for term in terms if isinstance(term, Variable))
         self._locals: dict[Variable, str] = {}
-        self._constants: dict[str, Any] = {"aggregator": aggregator}
+        self._constants: dict[str, Any] = {"walker": walker}
         self._setup: list[str] = []
         self._loops: list[str] = []
 
@@ -95,7 +103,8 @@ class _Writer:
             self._loops.append(f"if {self._fetch(f'{relation}.rows')}")
 
     def scan(self, terms: Terms, rows: str) -> None:
-        targets, tests = [], []
+        targets: list[str] = []
+        tests = []
         for term in terms:
             if self._is_known(term):
                 targets.append(f"t{len(self._loops)}_{len(targets)}")
@@ -106,14 +115,21 @@ class _Writer:
 
     def call(self, call: Call) -> None:
         call = _runnable(call, self._locals.__contains__) or call
-        solve = self._fetch(f"aggregator(relations, {self._name(call)})") if call.path else self._name(call.solve)
-        results = f"{solve}{self._tuple(call.inputs)}"
-        if not call.computes:
-            self._loops.append(f"if {results}")
+        inputs = self._tuple(call.inputs)
+        if call.path:
+            walk, ends = self._fetch(f"walker(relations, {self._name(call.path)})"), f"t{len(self._loops)}"
+            self._loops.append(f"for {ends} in [{walk}{inputs}] if {ends} is not None")
+            inputs = ends
+        function = self._name(call.function if self._is_bold else guarded(call))
+        outcome = f"{function}({inputs})" if call.packed else f"{function}{inputs}"
+        results = f"[{outcome}]" if self._is_bold and call.kind == "value" else outcome
+        if call.kind == "test":
+            self._loops.append(f"if {outcome}")
         elif self._is_known(call.terms[0]):
             self._loops.append(f"if {self._name(call.terms[0])} in {results}")
         else:
-            self._loops.append(f"for {self._bind(call.terms[0])} in {results}")
+            result = self._bind(call.terms[0])
+            self._loops.append(f"for {result} in {results} if {result} == {result}")  # NaN is no value
 
     def finish(self, output: Terms, new_in: Predicate | None) -> Join:
         row = self._tuple(output)

@@ -52,8 +52,8 @@ def _translate(axiom: Axiom, into: Translator) -> None:
             _separate(members, axiom, into)
         case ax.DisjointUnion(whole, members):
             _separate(members, axiom, into)
-            for child, parent in permutations((whole, ex.Or(members))):
-                _include(child, parent, axiom, into)
+            _include(whole, ex.Or(members), axiom, into)
+            _include(ex.Or(members), whole, axiom, into)
         case ax.SubPropertyOf(child, parent):
             into.add([into.link(child, X, Y)], into.link(parent, X, Y), axiom)
         case ax.EquivalentProperties(roles):

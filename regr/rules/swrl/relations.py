@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from regr.rules.swrl.clauses import Call, Predicate, Row
+from regr.rules.swrl.clauses import Hop, Predicate, Row
 
 GIVEN = 0
 
@@ -38,31 +38,30 @@ class Relation:
             self._enter(place, new)
 
     def _enter(self, place: int, rows: dict[Row, int]) -> None:
-        index, other = self._indexes[place], 1 - place
-        for row in rows:
-            if (key := row[place]) in index:
-                index[key].append(row[other])
+        index = self._indexes[place]
+        for key, other in map(reversed, rows) if place else rows:
+            if key in index:
+                index[key].append(other)
             else:
-                index[key] = [row[other]]
+                index[key] = [other]
 
 
 Relations: TypeAlias = defaultdict[Predicate, Relation]
 
 
-def aggregator(relations: Relations, call: Call) -> Callable[[Any], Any]:
-    """Return the function from an individual to an aggregate's results. Each last link of the path counts once."""
-    hops = [(relations[each].index(inverse), relations[each].is_partial, inverse) for each, inverse in call.path]
-    reduce = call.solve
+def walker(relations: Relations, path: tuple[Hop, ...]) -> Callable[[Any], list[Any] | None]:
+    """Return the function from an individual to the ends of a path: one for each last link, or None after a gap."""
+    hops = [(relations[each].index(inverse), relations[each].is_partial, inverse) for each, inverse in path]
 
-    def solve(start: Any) -> Any:
+    def walk(start: Any) -> list[Any] | None:
         reached = [start]
         for index, is_partial, inverse in hops:
             if is_partial and (inverse or not all(map(index.__contains__, reached))):
-                return ()
+                return None
             nodes, reached = set(reached), []
             for node in nodes:
                 if node in index:
                     reached += index[node]
-        return reduce(reached)
+        return reached
 
-    return solve
+    return walk

@@ -129,7 +129,7 @@ def test_a_bad_rule_is_an_error_at_load(text, message):
 
 
 def test_a_name_that_the_ontology_lacks_is_an_error(zoo):
-    with pytest.raises(UnknownConceptError, match="no 'Predater'.*Did you mean 'Predator'"):
+    with pytest.raises(UnknownConceptError, match=r"no 'Predater'.*Did you mean 'Predator'"):
         Rules(zoo, "Predater(?x) -> Unsafe(?x)")
     with pytest.raises(UnknownConceptError, match="no 'eat'"):
         Rules(zoo, "Animal(?x), count(?n, ?x, eat) -> diet(?x, ?n)")
