@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from regr.data.files import replacing
 from regr.experts.advice import Arrays
 from regr.experts.errors import ExpertError
 
@@ -20,15 +20,12 @@ _HEADER = "regr.experts"
 
 def write(path: str | PathLike[str], values: Mapping[str, Any], arrays: Arrays) -> None:
     """Replace the file in one move, so that a failure leaves the old one whole."""
-    target = Path(path)
     try:
-        with TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, "state")
+        with replacing(Path(path)) as draft:
             packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
             save_file(packed, draft, metadata={_HEADER: json.dumps(values)})
-            draft.replace(target)
     except (OSError, SafetensorError) as error:
-        raise ExpertError(f"{target} cannot be written: {error}. Name a file in a folder that exists.") from error
+        raise ExpertError(f"{path} cannot be written: {error}.") from error
 
 
 def read(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:

@@ -1,0 +1,80 @@
+"""Spotting names and then linking them, each by several experts under a budget (Philipp 2018, chapter 7).
+
+regr train programs/nerd.py --train programs/data/nerd.jsonl --hold-out 0.2 --out runs/nerd
+"""
+
+import json
+import re
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from regr import Concept, Program
+from regr.experts import Expert, ExpertProcess, LabelStep, ProcessLearner, SpotStep, forbid_overlaps
+from regr.sensor import *
+
+# Each entity's type, names and typical words, the best known first.
+ENTITIES = json.loads((Path(__file__).parent / "data" / "nerd_entities.json").read_text(encoding="utf-8"))
+NAMES = sorted({name for facts in ENTITIES.values() for name in facts["names"]}, key=lambda name: (-len(name), name))
+
+
+# The experts stand in for taggers and linking services. Each is wrong in its own way.
+def marking(pattern):
+    return lambda text: [found.span() for found in re.finditer(pattern, text)]
+
+
+def namesakes(candidate):
+    return [key for key, facts in ENTITIES.items() if candidate.phrase.lower() in map(str.lower, facts["names"])]
+
+
+def best_known(candidate):
+    return next(iter(namesakes(candidate)), False)
+
+
+def closest_spelling(candidate):
+    return max(ENTITIES, key=lambda key: SequenceMatcher(None, key.lower(), candidate.phrase.lower()).ratio())
+
+
+def by_context(candidate):
+    words = set(re.findall(r"\w+", candidate.text.lower()))
+    fits = {key: len(words.intersection(ENTITIES[key]["words"])) for key in namesakes(candidate)}
+    return max(fits, key=fits.get) if any(fits.values()) else None  # without a clue, it abstains
+
+
+spotters = dict(
+    capitals=marking(r"\b[A-Z]\w+(?: [A-Z]\w+)*"),
+    dictionary=marking(rf"(?i)\b(?:{'|'.join(map(re.escape, NAMES))})\b"),
+    long_words=marking(r"\w{6,}"),
+)
+linkers = [best_known, closest_spelling, Expert(by_context, cost=2)]
+process = ExpertProcess(SpotStep(spotters, budget=2), LabelStep(linkers, budget=3))
+
+sentence, span, entity = map(Concept, ["sentence", "span", "entity"])
+sentence.contains(span)
+entity.is_a(span)
+types = {name: Concept(name) for name in ("person", "place", "organization")}
+for concept in types.values():
+    concept.is_a(entity)
+
+
+def runs_of_words(text):
+    words = [word.span() for word in re.finditer(r"\w+", text)]
+    return [(start, end) for place, (start, _) in enumerate(words) for _, end in words[place : place + 3]]
+
+
+sentence["text"] = ReaderSensor("text")
+span["bounds"] = SplitSensor(runs_of_words, sentence["text"])
+span["start"] = FunctionSensor(min, span["bounds"])
+span["end"] = FunctionSensor(max, span["bounds"])
+forbid_overlaps(entity)
+
+linker, linked = ProcessLearner(process, sentence["text"], span["bounds"]), []
+for key, facts in ENTITIES.items():
+    concept = Concept(key)
+    concept.is_a(types[facts["type"]])
+    for other in linked:
+        concept.not_a(other)
+    linked.append(concept)
+    concept["label"] = LabelSensor("gold", by=span["bounds"])
+    concept["label"] = linker
+
+program = Program(sentence)
