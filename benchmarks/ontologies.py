@@ -1,11 +1,13 @@
 """Time loading and compiling ontologies, and count verdicts on the W3C test cases.
 
     python benchmarks/ontologies.py files FILE ...
+    python benchmarks/ontologies.py rivals [FILE ...]
     python benchmarks/ontologies.py growth [--kind taxonomy|el|dl] [--sizes 12500 25000 50000]
     python benchmarks/ontologies.py conformance FOLDER
 
 Each timing runs in a fresh process, after its imports, and is the median of --repeats runs. "compile" is making a
 Decoder over every class and relation, with all its reasoning. "ten" is the same for ten classes.
+`rivals` races rdflib's parser, and owlready2 with HermiT, on RDF/XML files: by default on a generated one.
 """
 
 import argparse
@@ -26,6 +28,7 @@ from regr.graph import axioms as ax
 from regr.graph import expressions as ex
 from regr.logic.ontology import Taxonomy
 from regr.owl import save_ontology
+from regr.owl.syntaxes import read_file
 
 
 def measure(file):
@@ -53,6 +56,38 @@ def time_files(files, repeats):
         row = f"{classes:8.0f} {load:8.2f} {compiled:10.2f} {totals[-1]:8.2f} {ten:8.2f} {peak:8.0f}"
         print(f"{Path(file).name:24} {row}", flush=True)
     return totals
+
+
+def seconds(job, *arguments):
+    start = time.perf_counter()
+    job(*arguments)
+    return time.perf_counter() - start
+
+
+def race(files):
+    import owlready2
+    import rdflib
+
+    def with_owlready2(file):
+        world = owlready2.World()
+        with file.open("rb") as stream:
+            world.get_ontology("urn:race#").load(fileobj=stream)
+        owlready2.sync_reasoner_hermit(world, debug=0, ignore_unsupported_datatypes=True)
+
+    def with_regr(file):
+        taxonomy = Taxonomy(regr.load_ontology(file))
+        return [taxonomy.superclasses(concept) for concept in taxonomy.concepts]
+
+    races = {
+        "load, against rdflib's triples": (regr.load_ontology, lambda file: rdflib.Graph().parse(file, format="xml")),
+        "load and classify, against owlready2": (with_regr, with_owlready2),
+    }
+    for file in files:
+        if read_file(file).imports:
+            sys.exit(f"{file} has imports, which owlready2 would fetch.")
+        for name, jobs in races.items():
+            ours, theirs = (seconds(job, file) for job in jobs)
+            print(f"{file.name:16} {name:38} {ours:6.2f} s {theirs:6.2f} s {theirs / ours:5.1f} x", flush=True)
 
 
 def generated(size, kind):
@@ -110,7 +145,7 @@ def count_verdicts(folder, reasoner):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("job", choices=["files", "growth", "conformance", "measure", "generate"])
+    parser.add_argument("job", choices=["files", "rivals", "growth", "conformance", "measure", "generate"])
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--kind", choices=["taxonomy", "el", "dl"], default="el")
     parser.add_argument("--sizes", nargs="+", type=int, default=[12_500, 25_000, 50_000])
@@ -121,6 +156,11 @@ if __name__ == "__main__":
     match args.job:
         case "files":
             time_files(args.paths, args.repeats)
+        case "rivals":
+            with TemporaryDirectory() as folder:
+                if not args.paths:
+                    save_ontology(generated(2000, args.kind), Path(folder, "generated.owl"))
+                race(args.paths or [Path(folder, "generated.owl")])
         case "growth":
             time_growth(args.sizes, args.kind, args.repeats)
         case "conformance":

@@ -130,6 +130,26 @@ def test_rdfs_and_owl_1_spellings_count(read):
     assert set(graph["A"].properties) == {"name", "nickname"}
 
 
+def test_a_property_that_only_a_list_mentions_is_no_annotation(read):
+    graph = read(PREFIXES + "[] a owl:AllDisjointProperties ; owl:members (:p :q :r) . :i :p :j .")
+    assert "i p j" in said(graph)
+
+
+@pytest.mark.parametrize("suffix", [".ttl", ".ofn"])
+def test_the_title_is_an_english_or_untagged_label_and_is_saved(read, tmp_path, suffix):
+    graph = read(
+        PREFIXES
+        + """
+        :A a owl:Class ; rdfs:label "Affe"@de, "ape", "monkey"@en-GB .
+        :B a owl:Class ; rdfs:label "Bär"@de, "bear" .
+        :C a owl:Class ; rdfs:label "Katze"@de .
+        """
+    )
+    save_ontology(graph, tmp_path / f"saved{suffix}")
+    for each in (graph, load_ontology(tmp_path / f"saved{suffix}")):
+        assert [concept.title for concept in each.concepts] == ["monkey", "bear", "C"]
+
+
 def test_an_rdf_id_may_start_with_a_digit(read):
     graph = read(EMR.read_text().replace('rdf:about="#sentence"', 'rdf:ID="1.0"'))
     assert graph["1.0"].iri == "http://example.org/regr/emr#1.0"

@@ -91,7 +91,7 @@ class World:
     def __init__(self, dice, size):
         self.things = set(range(size))
         self.classes = {named: {thing for thing in self.things if dice.random() < 0.4} for named in CLASSES}
-        self.classes[ex.THING] = self.things
+        self.classes |= {ex.THING: self.things, ex.NOTHING: set()}
         pairs = list(product(range(size), repeat=2))
         self.roles = {role.iri: set(dice.sample(pairs, dice.randrange(size + 2))) for role in ROLES}
         self.names = {individual: dice.randrange(size) for individual in INDIVIDUALS}
