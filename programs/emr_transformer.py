@@ -39,4 +39,4 @@ for name, label in RELATIONS.items():
     graph[name]["label"] = LabelSensor("relations", label)
     graph[name]["label"] = LogisticRegressionLearner(pair["encoding"])
 
-program = Program(graph, EntityRelationCorpus(), epochs=8, batch_size=16, learning_rate=0.002, warmup=0.1)
+program = Program(graph, EntityRelationCorpus(), epochs=6, batch_size=16, learning_rate=0.002, warmup=0.1)

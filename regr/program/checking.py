@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from regr.errors import printable
 from regr.logic.form import Source
 from regr.program.decoding import Inference, Problem
-from regr.program.layout import Layout, printable
+from regr.program.layout import Layout
 from regr.program.preparation import Samples
 from regr.sensor import CandidateSensor, LabelSensor
 from regr.sensor.base import Node

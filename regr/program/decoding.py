@@ -179,15 +179,19 @@ class Problem:
             texts += map(shown, own)
         return tuple(rows), tuple(texts)
 
-    def violations(self, labels: Matrices) -> list[Violation]:
+    def label_tables(self, labels: Matrices) -> tuple[Any, Any]:
+        """Return labels as the decoder's two tables, with NaN for what they do not say."""
         blanks = {kind: np.where(blank < 0, 0, np.nan) for kind, blank in self.inference.blanks.items()}
-        table, pair_table = self._tables(labels, blanks, np.nan)
+        return self._tables(labels, blanks, np.nan)
+
+    def violations(self, labels: Matrices) -> list[Violation]:
+        table, pair_table = self.label_tables(labels)
         return self.inference.decoder.check(table, self._pairs, pair_table, self.samples, **self._context)
 
     def _located(self, error: ContradictionError, batch: Batch) -> ContradictionError:
         """Find the first sample that has no consistent output, and name it."""
         if len(batch.samples) == 1:
-            return ContradictionError(error.sources, [*error.facts, f"the rows of {batch.name(0)}"], error.axioms)
+            return error.within(batch.name(0))
         for sample, number in zip(batch.samples, batch.numbers, strict=True):
             alone = Batch(batch.plan, [sample], [number])
             Problem(self.inference, alone).decode(alone, {group: scores_of(group, alone) for group in self.lines})

@@ -15,8 +15,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from regr.errors import printable
 from regr.graph import Property
 from regr.program.binary import Binary
+from regr.program.losses import Losses
 from regr.program.outcome import Outcome
 from regr.program.values import Value
 from regr.sensor.base import LABEL
@@ -119,7 +121,7 @@ class Evaluation:
             for name, (before, after) in section.items():
                 if before and after:
                     ratios = (f"{ratio:.4f}" for s in (before, after) for ratio in (s.precision, s.recall, s.f1))
-                    table.add_row(Text(name if name.isprintable() else repr(name)), str(before.gold), *ratios)
+                    table.add_row(Text(printable(name)), str(before.gold), *ratios)
             table.add_section()
         table.add_row("violations", "", "", "", str(raw.violations), "", "", str(decoded.violations))
         return table
@@ -129,13 +131,13 @@ class Evaluation:
 def measure(
     model: Model,
     stream: Iterable[Batch],
-    agreement: float,
+    losses: Losses,
     *,
     check: bool,
     watch: Callable[[Batch, Outcome], object] | None = None,
 ) -> Evaluation:
     """Evaluate the batches. Violations are counted only with `check`."""
-    targets, losses = model.targets, model.losses(agreement)
+    targets = model.targets
     totals = {group: np.zeros((5, len(group.properties)), dtype=np.int64) for group in targets.binaries}
     errors = {value: np.zeros(2) for value in targets.values}
     sides, size, loss = (Side(), Side()), 0, 0.0

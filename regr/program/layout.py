@@ -67,8 +67,3 @@ def _read_text(batch: Batch, kind: Kind) -> list[str] | None:
 
 def shown(value: object) -> str:
     return value if isinstance(value, str) else Repr().repr(value)
-
-
-def printable(line: str) -> str:
-    """Control characters in the data must not reach a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

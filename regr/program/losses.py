@@ -17,6 +17,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from regr.errors import DeclarationError
 from regr.graph import Concept, Property
 from regr.program.binary import Binary
+from regr.program.objectives import Teaching
 from regr.program.targets import Targets
 from regr.program.values import Value
 from regr.sensor import FittedLearner
@@ -42,7 +43,11 @@ def by_property(given: Mapping[Property | Concept, T] | None, what: str) -> dict
 
 
 class Losses:
-    """Each learner with gradients is held to the label, and every two to each other."""
+    """Each learner with gradients is held to the label, and every two to each other.
+
+    Attributes:
+        terms: what each loss is for: the properties, and then the objective's name if it reads the constraints.
+    """
 
     def __init__(
         self,
@@ -50,30 +55,39 @@ class Losses:
         weights: Mapping[Property, float],
         functions: Mapping[Property, LossFunction],
         agreement: float,
+        teaching: Teaching | None,
     ) -> None:
+        self.teaching, self._joint = teaching, targets.decisions if teaching and teaching.joint else []
+        if teaching and (overridden := [t for t in (*weights, *functions) if self._joint and t in targets.decided]):
+            raise DeclarationError(
+                f"{overridden[0]} has its own weight or loss function, but the objective {teaching.name!r} is one loss "
+                "for all the concepts' labels. Leave that out, or train with independent losses."
+            )
         self._targets, self._functions, self._agreement = targets, functions, agreement
         groups = [*(group.properties for group in targets.binaries), *([value.property] for value in targets.values)]
         self.properties = [target for group in groups for target in group]
-        self._weights = torch.tensor([float(weights.get(target, 1)) for target in self.properties])
+        self.terms: list[Property | str] = [*self.properties, *([teaching.name] if teaching else [])]
+        self._weights = torch.tensor([float(weights.get(t, 1)) if isinstance(t, Property) else 1.0 for t in self.terms])
         self._custom = {
             group: [(place, target) for place, target in enumerate(group.properties) if target in functions]
             for group in targets.binaries
         }
 
     def __call__(self, batch: Batch) -> Tensor:
-        """Return the weighted loss of each of `properties`."""
+        """Return the weighted loss of each of `terms`."""
         parts = [self._binary(group, batch) for group in self._targets.binaries]
         parts += [self._value(value, batch)[None] for value in self._targets.values]
+        parts += [self.teaching(batch)[None]] if self.teaching else []
         return torch.cat(parts) * (self._weights / max(len(batch.samples), 1))
 
     def _binary(self, group: Binary, batch: Batch) -> Tensor:
         total = torch.zeros(len(group.properties))
         blocks = [block for block in group.blocks if _has_gradients(block.node)]
-        if not blocks:
+        if not blocks or (group in self._joint and not group.has_rivals):
             return total
         gold = group.gold(batch)
         scored = [(block, group.block_scores(batch, block)) for block in blocks]
-        for block, scores in scored:
+        for block, scores in () if group in self._joint else scored:
             wanted = gold if block.is_all else gold.index_select(1, block.placed)
             unknown = wanted.isnan()
             masked = bool(unknown.any())

@@ -15,7 +15,9 @@ from regr.graph import Concept, Graph, Property
 from regr.program.decoding import Inference
 from regr.program.entailment import Superclasses
 from regr.program.losses import Losses, LossFunction
+from regr.program.objectives import Teaching
 from regr.program.preparation import Samples, check_data, choose_objectives, is_yes_or_no
+from regr.program.settings import Settings
 from regr.program.storage import ModelError, Saved
 from regr.program.targets import Targets, find_targets
 from regr.program.training import Epoch
@@ -29,10 +31,14 @@ class Model:
     """A plan with its targets. They are settled by the first training or by loading."""
 
     def __init__(
-        self, graph: Graph, weights: Mapping[Property, float], functions: Mapping[Property, LossFunction]
+        self,
+        graph: Graph,
+        weights: Mapping[Property, float],
+        functions: Mapping[Property, LossFunction],
+        settings: Settings,
     ) -> None:
         self.plan = Plan(graph, Superclasses(graph))
-        self._declared = find_targets(self.plan)
+        self._declared = find_targets(self.plan, taught=settings.objective != "independent")
         self._weights, self._functions = weights, functions
         self._targets: Targets | None = None
         self._inference: Inference | None = None
@@ -70,8 +76,15 @@ class Model:
         decided = [t for t, objective in self._declared.items() if objective or is_yes_or_no(self.plan, t, samples)]
         return Inference(self.plan, Targets(self.plan, dict.fromkeys(decided, BINARY)).decisions)
 
-    def losses(self, agreement: float) -> Losses:
-        return Losses(self.targets, self._weights, self._functions, agreement)
+    def losses(self, settings: Settings) -> Losses:
+        teaching = None
+        if settings.objective != "independent":
+            if not self.targets.decisions:
+                raise DeclarationError(
+                    f"The objective {settings.objective!r} reads the constraints, but no concept's label is predicted."
+                )
+            teaching = Teaching(self.inference, settings)
+        return Losses(self.targets, self._weights, self._functions, settings.agreement, teaching)
 
     def start(self, train: Samples, dev: Samples, size: int) -> None:
         """Settle the targets if that is still to do, and check the data and the constraints against them."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from scipy.special import expit
 
 from regr.errors import InputError
 from regr.graph import Concept, Property
+from regr.program.beliefs import Beliefs
 from regr.program.binary import Binary
 from regr.program.decoding import Matrices, Problem, scores_of
 from regr.program.layout import Layout
 from regr.sensor import LabelSensor
 from regr.sensor.batch import Batch
+from regr.sensor.rows import Kind
 
 if TYPE_CHECKING:
     from regr.program.model import Model
@@ -43,6 +46,12 @@ class Outcome(Layout):
             if isinstance(node.sensor, LabelSensor) and node.sensor.inputs
         }
 
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        if self.problem is None:
+            raise InputError("Probabilities under the constraints need inference, and a concept's label to predict.")
+        return Beliefs(self.problem, self.scores)
+
     def notable(self, group: Binary, place: int) -> Iterator[tuple[Concept, int, float, bool, bool]]:
         """Yield one sample's atoms that hold or were removed: concept, row, confidence, holds and changed."""
         span = self.span(group.kind, place)
@@ -64,7 +73,10 @@ class Outcome(Layout):
         return list(np.asarray(values).tolist())
 
     def by_row(self, target: Property, place: int, *, confidence: bool = False) -> Any:
-        kind, values = self.plan.kind_of(target), self.column(target, place, confidence=confidence)
+        return self.shaped(self.plan.kind_of(target), place, self.column(target, place, confidence=confidence))
+
+    def shaped(self, kind: Kind, place: int, values: list[Any]) -> Any:
+        """Return one value for the sample itself, a list for its parts, and for tuples a dict by their row numbers."""
         if kind.arguments:
             return dict(zip(map(tuple, self.arguments(kind, place).tolist()), values, strict=True))
         return values if kind.whole else values[0]

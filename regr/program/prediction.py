@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from regr.data.statements import Description
-from regr.errors import InputError, UnknownConceptError
+from regr.errors import InputError, UnknownConceptError, printable
 from regr.graph import Concept, Property
 from regr.inference.explanation import Explanation
+from regr.program.binary import Binary
 from regr.program.exchange import describe
-from regr.program.layout import printable, shown
+from regr.program.layout import shown
 from regr.program.outcome import Outcome
 from regr.program.relabelling import relabelled
 from regr.program.why import explain
@@ -83,6 +84,28 @@ class Prediction:
         """Return the learner's probability of a yes, or of the chosen class, in the form that `prediction[key]` has."""
         return self.outcome.by_row(self._target(key), self.place, confidence=True)
 
+    def probabilities(self) -> dict[Concept, Any]:
+        """Return each concept's probability under the constraints, in the form that `prediction[concept]` has."""
+        outcome, found = self.outcome, {}
+        for group, span in self._spans.items():
+            for target, values in zip(group.properties, outcome.beliefs.of(group, span).T.tolist(), strict=True):
+                found[target.concept] = outcome.shaped(group.kind, self.place, values)
+        return found
+
+    @property
+    def method(self) -> str:
+        """How `probabilities` are found: "exact", or by the approximation "propagation" or "sampling"."""
+        return self.outcome.beliefs.method(self._spans)
+
+    def deepest(self, confidence: float) -> list[Fact]:
+        """Back off to the most specific classes that are this likely. Each fact has that probability as confidence."""
+        outcome, facts = self.outcome, []
+        for group, span in self._spans.items():
+            for row, column in () if group.kind.is_pair else outcome.beliefs.deepest(group, span, confidence):
+                concept, about = group.properties[column].concept, outcome.describe(group.kind, self.place, row)
+                facts.append(Fact(concept, *about, float(outcome.beliefs.of(group, span)[row, column]), True, False))
+        return facts
+
     def why(self, atom: Fact | Concept | str, *rows: object) -> Explanation:
         """Explain why an atom holds, or why it does not: `why("work_for", "Ann", "Acme")`, or `why(fact)`.
 
@@ -110,6 +133,10 @@ class Prediction:
             hint = "Program.query reads any property" if target.assignments else "It has no learner"
             raise UnknownConceptError(f"The program does not predict {target}. {hint}.")
         return target
+
+    @property
+    def _spans(self) -> dict[Binary, slice]:
+        return {group: self.outcome.span(group.kind, self.place) for group in self.outcome.targets.decisions}
 
     @cached_property
     def _facts(self) -> dict[bool, list[Fact]]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import torch
 
-from regr.data import Format, JsonLines
+from regr.data import Format, JsonLines, Sample
 from regr.data.exchange import data_frame, read_samples, write_predictions
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
@@ -63,11 +63,11 @@ class Program:
         self.graph = graph.graph if isinstance(graph, Concept) else graph
         self.format = format or JsonLines()
         self.settings = Settings().changed(settings)
-        self.model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"))
+        self.model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"), self.settings)
         self._online: Trainer | None = None
 
     @property
-    def objectives(self) -> dict[Property, str]:
+    def losses(self) -> dict[Property, str]:
         """The loss that was derived for each property: "binary", "categorical", "regression" or "agreement"."""
         labelled = self.model.plan.labels
         found = self.model.targets.objectives.items()
@@ -92,6 +92,7 @@ class Program:
         train: Data,
         dev: Data | None = None,
         *,
+        unlabelled: Data | None = None,
         out: Location | None = None,
         resume: bool = False,
         overwrite: bool = False,
@@ -100,6 +101,7 @@ class Program:
         """Train, going on from what was learned so far, and end with the epoch that did best on `dev`.
 
         Args:
+            unlabelled: more samples to train on, for the constraint loss or agreement. Their gold labels are not read.
             out: a folder for the best model and a checkpoint, both written after each epoch.
             resume: go on from the checkpoint in `out`, if there is one.
             overwrite: replace a model that `out` holds.
@@ -108,6 +110,8 @@ class Program:
         if (resume and overwrite) or ((resume or overwrite) and out is None):
             raise InputError("Give `resume` or `overwrite`, not both, and with the folder `out`.")
         samples = self._labelled(train, "training data", every=True)
+        if unlabelled is not None:
+            samples = [*samples, *self._unlabelled(unlabelled, chosen)]
         held_out = [] if dev is None else self._labelled(dev, "dev data")
         self._online = None
         with torch.random.fork_rng(devices=[]):
@@ -127,7 +131,7 @@ class Program:
                 torch.default_generator.manual_seed(settings.seed)
                 prepare(model.plan, samples, settings.batch_size, fit=False)
             model.start(samples, [], settings.batch_size)
-        trainer = self._online = self._online or Trainer(model.plan, model.losses(settings.agreement), settings)
+        trainer = self._online = self._online or Trainer(model.plan, model.losses(settings), settings)
         stream = batches(model.plan, samples, settings.batch_size, training=True)
         loss = sum(trainer.step(batch) * len(batch.samples) for batch in stream)
         for node in model.plan.nodes:
@@ -153,7 +157,7 @@ class Program:
             if watch:
                 watch(batch, outcome)
 
-        evaluation = measure(model, stream, self.settings.agreement, check=True, watch=keep)
+        evaluation = measure(model, stream, model.losses(self.settings), check=True, watch=keep)
         predicted = (Prediction(o, place).labelled() for o in outcomes for place in range(len(o.samples)))
         evaluation.measures |= self.format.compare(samples, predicted)
         return evaluation
@@ -186,13 +190,18 @@ class Program:
         return found
 
     @torch.no_grad()
-    def loss(self, data: Data) -> dict[Property, float]:
-        """Return each property's weighted loss, as the mean over the samples."""
-        losses, samples = self.model.losses(self.settings.agreement), list(self.read(data))
-        total = torch.zeros(len(losses.properties))
+    def loss(self, data: Data) -> dict[Property | str, float]:
+        """Return each property's weighted loss, as the mean over the samples. A joint one is under its name."""
+        losses, samples = self.model.losses(self.settings), list(self.read(data))
+        total = torch.zeros(len(losses.terms))
         for batch in batches(self.model.plan, samples, self.settings.batch_size):
             total += losses(batch) * len(batch.samples) / len(samples)
-        return {t: loss for t, loss in zip(losses.properties, total.tolist(), strict=True) if len(t.assignments) > 1}
+        joined = self.model.targets.decided if losses.teaching and losses.teaching.joint else ()
+        return {
+            term: loss
+            for term, loss in zip(losses.terms, total.tolist(), strict=True)
+            if isinstance(term, str) or (len(term.assignments) > 1 and (loss or term not in joined))
+        }
 
     def save(self, folder: Location) -> None:
         """Write the model, as safetensors and JSON. It replaces one that the folder holds, in one step."""
@@ -232,6 +241,16 @@ class Program:
     def to_frame(self, predictions: Iterable[Prediction]) -> pd.DataFrame:
         """Return a row for each thing that holds, and for each that inference removed."""
         return data_frame(predictions)
+
+    def _unlabelled(self, data: Data, settings: Settings) -> Iterator[Sample]:
+        plan = self.model.plan
+        if settings.objective != "constraints" and all(len(learners) < 2 for learners in plan.values.values()):
+            raise InputError('Nothing would learn from unlabelled samples. Train with objective="constraints".')
+        for number, sample in enumerate(self.read(data)):
+            origin = getattr(sample, "origin", f"unlabelled sample {number}")
+            if not isinstance(sample, Mapping):
+                raise InputError(f"A sample must be a dict of named values, but {origin} is not.")
+            yield Sample({key: sample[key] for key in sample if key not in plan.label_keys}, origin)
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
         samples = list(self.read(data))

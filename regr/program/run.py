@@ -44,7 +44,7 @@ class Run:
         self._best: Saved | None = None
         # What must be the same for a resumed run to go on as the first would have.
         self._terms = {"samples": len(train), "dev samples": len(dev)} | {
-            name: getattr(settings, name) for name in ("seed", "batch_size", "learning_rate")
+            name: getattr(settings, name) for name in ("seed", "batch_size", "learning_rate", "objective")
         }
 
     def complete(self, *, resume: bool, overwrite: bool) -> list[Epoch]:
@@ -65,7 +65,7 @@ class Run:
         if settings.progress and model.targets.decisions:
             print(self._state_of_gold(), file=sys.stderr)
         model.history = self._history
-        trainer = Trainer(model.plan, model.losses(settings.agreement), settings)
+        trainer = Trainer(model.plan, model.losses(settings), settings)
         if checkpoint:
             trainer.restore(checkpoint.optimizer)
         sizes = sample_sizes(model.plan, self._train, settings.batch_size)
@@ -103,7 +103,7 @@ class Run:
                 node.sensor.fit(lessons(node, batches(model.plan, train, settings.batch_size)))
         if not self._dev:
             return Epoch(number, total / len(train), None, None, perf_counter() - started, best=True)
-        dev = measure(model, batches(model.plan, self._dev, settings.batch_size), settings.agreement, check=False)
+        dev = measure(model, batches(model.plan, self._dev, settings.batch_size), model.losses(settings), check=False)
         best = all((dev.f1 or 0, -dev.loss) > (old.dev_f1 or 0, -(old.dev_loss or 0)) for old in self._history)
         return Epoch(number, total / len(train), dev.loss, dev.f1, perf_counter() - started, best)
 

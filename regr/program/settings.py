@@ -10,12 +10,17 @@ import torch
 
 from regr.errors import DeclarationError, suggestion
 
+OBJECTIVES = ("independent", "likelihood", "constraints", "margin")
+
 
 @dataclass(frozen=True)
 class Settings:
     """Each is a keyword argument of `Program` and of `Program.fit`.
 
     Attributes:
+        objective: "independent" losses; the "likelihood" under the constraints; a "margin" through the decoder; or
+            independent losses and one for the "constraints", which needs no labels.
+        multiplier_rate: how fast the constraint loss raises the weight of an axiom that is broken.
         learning_rate: the peak. It rises over the share `warmup` of the steps, and then falls linearly to zero.
         clip: the greatest norm of a step's gradient.
         patience: stop after this many epochs without a better score on the dev data. None never stops early.
@@ -24,6 +29,8 @@ class Settings:
         progress: print a line for each epoch, and on a terminal a bar.
     """
 
+    objective: str = "independent"
+    multiplier_rate: float = 0.01
     epochs: int = 20
     batch_size: int = 32
     learning_rate: float = 0.01
@@ -37,6 +44,8 @@ class Settings:
     progress: bool = True
 
     def __post_init__(self) -> None:
+        if self.objective not in OBJECTIVES:
+            raise DeclarationError(f"objective must be one of {', '.join(OBJECTIVES)}, not {self.objective!r}.")
         for name, (sort, least, most) in _RANGES.items():
             value = getattr(self, name)
             if value is None and name in ("clip", "patience"):
@@ -56,6 +65,7 @@ class Settings:
 
 
 _RANGES: dict[str, tuple[type[Real], float, float]] = {
+    "multiplier_rate": (Real, 0, inf),
     "epochs": (Integral, 1, inf),
     "batch_size": (Integral, 1, inf),
     "learning_rate": (Real, 0, inf),

@@ -11,8 +11,12 @@ from regr.sensor.base import LABEL, Node
 from regr.sensor.plan import Plan
 
 
-def find_targets(plan: Plan) -> dict[Property, Objective | None]:
-    """Return each predicted property, with its objective where the declaration alone shows it."""
+def find_targets(plan: Plan, *, taught: bool) -> dict[Property, Objective | None]:
+    """Return each predicted property, with its objective where the declaration alone shows it.
+
+    Args:
+        taught: whether the constraints teach, so that a concept can be learned without labels of its own.
+    """
     targets: dict[Property, Objective | None] = {}
     for target, sources in plan.values.items():
         labels = plan.labels.get(target, [])
@@ -30,7 +34,7 @@ def find_targets(plan: Plan) -> dict[Property, Objective | None]:
         node = plan.values[target][0].node
         if len(target.assignments) == 1 and isinstance(node.sensor, LogisticRegressionLearner):
             read = (wanted.resolve() for reader in trained for wanted in reader.sensor.inputs)
-            if target not in read:
+            if target not in read and not (taught and target.name == LABEL):
                 raise DeclarationError(f"{target} has a learner but nothing to learn from. Add a LabelSensor to it.")
         if target.name == LABEL and target.concept.is_relation != node.kind.is_pair:
             name = target.concept.name

@@ -17,6 +17,7 @@ from regr.sensor.batch import Batch, batches
 from regr.sensor.plan import Plan
 
 _BATCHES_SORTED_TOGETHER = 16
+_MULTIPLIERS = "multipliers"
 
 
 class TrainingError(RegrError):
@@ -73,8 +74,9 @@ class Trainer:
             losses = self._losses(batch)
             loss = losses.sum()
         if not np.isfinite(value := loss.item()):
-            target = self._losses.properties[int((~losses.isfinite()).long().argmax())]
-            cause = batch.not_a_number(batch.plan.values[target][0].node)
+            target = self._losses.terms[int((~losses.isfinite()).long().argmax())]
+            blamed = self._losses.properties[0] if isinstance(target, str) else target
+            cause = batch.not_a_number(batch.plan.values[blamed][0].node)
             raise TrainingError(f"The loss of {target} is {value}, so training stopped before that step. {cause}")
         if loss.requires_grad:
             loss.backward()  # type: ignore[no-untyped-call]
@@ -95,7 +97,8 @@ class Trainer:
             optimizer.zero_grad()
 
     def state(self) -> State:
-        state = State()
+        teaching = self._losses.teaching
+        state = State({_MULTIPLIERS: teaching.constraint_loss.multipliers} if teaching else {})
         for number, entries in self.optimizer.state_dict()["state"].items() if self.optimizer else ():
             for name, value in entries.items():
                 (state.arrays if isinstance(value, Tensor) else state.values)[f"{number}/{name}"] = value
@@ -103,7 +106,10 @@ class Trainer:
 
     def restore(self, state: State) -> None:
         entries: dict[int, dict[str, Any]] = {}
-        for key, value in (state.values | state.arrays).items():
+        stored = state.values | state.arrays
+        if teaching := self._losses.teaching:
+            teaching.constraint_loss.multipliers = stored.pop(_MULTIPLIERS)
+        for key, value in stored.items():
             number, name = key.split("/", 1)
             entries.setdefault(int(number), {})[name] = value
         if self.optimizer:

@@ -9,10 +9,10 @@ from numbers import Integral
 
 import numpy as np
 
-from regr.errors import InputError, suggestion
+from regr.errors import InputError, printable, suggestion
 from regr.graph import Property
 from regr.inference.explanation import Change, Decision, Explanation, Reason
-from regr.program.layout import printable, shown
+from regr.program.layout import shown
 from regr.program.outcome import Outcome
 from regr.sensor.rows import Kind
 

@@ -53,7 +53,7 @@ def test_evaluate_agrees_with_the_file_that_predict_writes(trained, tmp_path):
     scores = json.loads(regr("evaluate", SCRIPT, "--model", trained[0], CORPUS, "--json"))
     regr("predict", SCRIPT, "--model", trained[0], CORPUS, "--output", tmp_path / "out.json")
     records = json.loads((tmp_path / "out.json").read_text())
-    assert len(records) == scores["samples"] == 260
+    assert len(records) == scores["samples"] == 200
     assert scores["decoded"]["violations"] == 0
     assert scores["decoded"]["entities"]["f1"] == pytest.approx(scores["measures"]["strict entity micro-F1"])
     assert sum(len(record["relations"]) for record in records) == scores["decoded"]["relations"]["predicted"] > 0
@@ -125,3 +125,12 @@ def test_a_bad_script_is_named(tmp_path, text, message):
     (tmp_path / "script.py").write_text(text)
     with pytest.raises(DeclarationError, match=message):
         regr("train", tmp_path / "script.py", "--train", CORPUS, "--out", tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("out.csv", ",location,"), ("out.ttl", "location"), ("out.jsonl", "Loc")]
+)
+def test_plain_text_goes_in_and_the_extension_chooses_what_comes_out(trained, tmp_path, name, expected):
+    (tmp_path / "in.txt").write_text("Lasker lives in Denver.\n")
+    regr("predict", SCRIPT, "--model", trained[0], tmp_path / "in.txt", "--output", tmp_path / name, "--why")
+    assert all(text in (tmp_path / name).read_text() for text in ("Denver", expected))

@@ -133,3 +133,15 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 def test_the_public_corpus(shared_data):
     samples = EntityRelationCorpus().read(shared_data / "conll04" / "conll04.corp")
     assert (len(samples), sum(len(sample["relations"]) for sample in samples)) == (5516, 2048)
+
+
+def test_a_span_is_written_with_the_relations_of_all_its_tokens_once():
+    sample = {
+        "tokens": ["Ada", "King", "at", "Acme"],
+        "entities": [["Peop"], ["Peop"], [], ["Org"]],
+        "relations": [(0, 3, "Work_For"), (1, 3, "Work_For"), (0, 1, "Kill"), (3, 0, "Hires")],
+    }
+    assert EntityRelationCorpus().record(sample)["relations"] == [
+        {"type": "Work_For", "head": 0, "tail": 1},
+        {"type": "Hires", "head": 1, "tail": 0},
+    ]

@@ -52,7 +52,7 @@ def test_the_label_chooses_the_loss(echo, still, outputs, labels, objective, los
     samples = [{"output": output, "y": label} for output, label in zip(outputs, labels, strict=True)]
     program = Program(thing, **still)
     program.fit(samples)
-    assert program.objectives == {thing["y"]: objective}
+    assert program.losses == {thing["y"]: objective}
     assert program.loss(samples) == {thing["y"]: approx(loss / len(samples))}
     assert [prediction[thing["y"]] for prediction in program.predict(samples)] == answers
 
@@ -136,7 +136,7 @@ def test_learners_without_a_label_come_to_agree(echo):
     samples = [{"first": [1.0, 1.0], "second": [3.0, 3.0]}]
     program = Program(thing, progress=False, epochs=80, learning_rate=0.1)
     history = program.fit(samples)
-    assert program.objectives == {thing["code"]: "agreement"}
+    assert program.losses == {thing["code"]: "agreement"}
     assert history[0].loss == approx(8)
     assert history[-1].loss < 0.01
 

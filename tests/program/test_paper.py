@@ -50,7 +50,7 @@ def test_the_snippets_train_and_predict(entity_is_a_phrase):
     names = run_snippets(entity_is_a_phrase)
     program = Program(names["people"].graph, progress=False, epochs=30, learning_rate=0.05)
     program.fit(SAMPLES)
-    assert program.objectives == {names["people"]["label"]: "binary"}
+    assert program.losses == {names["people"]["label"]: "binary"}
     [prediction] = program.predict([{"sentence": "Washington works for Northwind"}])
     assert [fact.texts for fact in prediction.entities] == [("Washington",)]
     assert prediction.labelled()["peop"] == [True, False, False, False]
