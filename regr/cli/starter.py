@@ -136,4 +136,6 @@ def _key(graph: Graph, concept: Concept) -> str:
 
 
 def _listing(graph: Graph, concepts: list[Concept]) -> str:
-    return "".join(["[", *(f"\n    {_key(graph, concept)!r}," for concept in concepts), "\n]" if concepts else "]"])
+    notes = ("" if concept.title == concept.name else f"  # {concept.title!r}" for concept in concepts)
+    lines = (f"\n    {_key(graph, concept)!r},{note}" for concept, note in zip(concepts, notes, strict=True))
+    return "".join(["[", *lines, "\n]" if concepts else "]"])

@@ -186,6 +186,9 @@ class Facets(Term):
     datatype: Datatype
     limits: tuple[tuple[str, Value], ...]
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "limits", tuple(sorted(self.limits, key=repr, reverse=True)))  # min, then max
+
 
 AnyRole: TypeAlias = Role | DataRole
 Entity: TypeAlias = Named | Role | DataRole | Datatype | Individual

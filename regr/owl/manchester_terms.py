@@ -144,7 +144,7 @@ class Expressions(Tokens):
         word = self.accept(*_QUANTIFIERS, *_CARDINALITIES, "value", "Self")
         if not word:
             return None
-        if word == "Self":
+        if word == "Self" or (word == "some" and self.accept("Self")):  # Protégé 4 wrote `some Self`
             return ex.HasSelf(Role(role.iri))
         if word == "value":
             target = self.target()

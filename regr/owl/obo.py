@@ -13,7 +13,7 @@ from regr.owl.tokens import STANDARD_PREFIXES, absolute, literal
 
 PURL = "http://purl.obolibrary.org/obo/"
 
-_LINE = re.compile(r"([\w-]+):\s*((?:[^\\!{]|\\.)*)(?:\{(.*)\})?")
+_LINE = re.compile(r"([\w-]+):\s*((?:[^\\!{]++|\\.|\{(?!\s*+[\w:./#-]++\s*+=))*+)(?:\{(.*)\})?")
 _TRAITS: dict[str, ax.Trait] = {"is_" + re.sub(r"\B([A-Z])", r"_\1", trait).lower(): trait for trait in ax.TRAITS}
 _KINDS: dict[str, type[ex.Named | ex.Role | ex.Individual]] = {
     "[Term]": ex.Named,

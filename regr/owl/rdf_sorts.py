@@ -29,6 +29,7 @@ _DECLARATIONS: dict[str, Sort] = {
     OWL + "OntologyProperty": "annotation",
 }
 _KIN = {RDFS + "subPropertyOf", OWL + "equivalentProperty", OWL + "propertyDisjointWith"}
+_BUILT_FROM = {OWL + name for name in ("unionOf", "intersectionOf", "oneOf", "onDatatype", "datatypeComplementOf")}
 _LISTING = {OWL + "propertyChainAxiom", OWL + "hasKey"}
 _FILLERS = {OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "onClass", "onDataRange")}
 _ABOUT_PROPERTIES = {RDFS + "domain", RDFS + "range", OWL + "inverseOf", OWL + "propertyChainAxiom", *_KIN}
@@ -75,6 +76,7 @@ class Sorts:
             for node in typed[declaration]:
                 self.properties.setdefault(node, sort)
         self.declared = set(self.properties)
+        self._find_data_ranges(triples)
         self._infer(triples, [*typed[RDF + "Property"], *typed[OWL + "FunctionalProperty"]])
 
     def of(self, node: Node) -> Sort | None:
@@ -82,6 +84,15 @@ class Sorts:
 
     def is_datatype(self, node: Node) -> bool:
         return node in self._datatypes or (isinstance(node, str) and is_standard_datatype(node))
+
+    def _find_data_ranges(self, triples: list[Triple]) -> None:
+        """A blank node with no type is a data range if it starts from a datatype or a value."""
+        firsts = {node: target for node, verb, target in triples if verb == RDF + "first"}
+        for node, verb, target in triples:
+            if verb in _BUILT_FROM and node.startswith("_:"):
+                start = firsts.get(target, target) if isinstance(target, str) else ""
+                if isinstance(start, Value) or self.is_datatype(start):
+                    self._datatypes.add(node)
 
     def _infer(self, triples: list[Triple], used: list[Node]) -> None:
         kin: dict[Node, list[Node]] = defaultdict(list)

@@ -96,7 +96,7 @@ class Terms:
         if not is_blank(node):
             iri = self.iri(node)
             if data:
-                return ex.Datatype(iri)
+                return ex.ANY_VALUE if ALIASES.get(iri, iri) == ex.THING.iri else ex.Datatype(iri)
             if self.sorts.is_datatype(iri):
                 raise MalformedError(f"it has the datatype {local_name(iri)} where it needs a class")
             return ex.Named(ALIASES.get(iri, iri))

@@ -12,7 +12,10 @@ from regr.owl.obo import parse_obo
 from regr.owl.structural import parse_functional, parse_owl_xml
 from regr.owl.triples import parse_rdf
 
-_ID, _ABOUT = f"{{{RDF}}}ID", f"{{{RDF}}}about"
+_ID, _ABOUT, _NODE_ID = (f"{{{RDF}}}{name}" for name in ("ID", "about", "nodeID"))
+_ONCE_BARE = {"ID", "about", "resource", "parseType", "type"}  # RDF of 1999 let these go without a namespace
+_MARKUP = {(f"{{{RDF}}}parseType", "Literal"), (f"{{{RDF}}}datatype", RDF + "XMLLiteral")}
+_XML_NAME = re.compile(r"[^\W\d][\w.-]*")
 _COMMENTS = re.compile(r"(?:\s+|[#!][^\r\n]*)*+")
 _OPENINGS = {
     "HTML": r"(?is:(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+<(!doctype\s+html|html|head|body)[\s>])",
@@ -95,9 +98,29 @@ def _read_xml(root: etree._Element, name: str, base: str) -> Document:
         return parse_owl_xml(root, name, base)
     if RDF not in root.nsmap.values():
         raise ReadError(name, f"it is XML, but its root <{etree.QName(root).localname}> is neither RDF/XML nor OWL/XML")
-    for element in root.iterfind(f".//*[@{_ID}]"):
-        identifier = element.get(_ID, "")
-        if not re.fullmatch(r"[^\W\d][\w.-]*", identifier):  # such as 1.0, which Protégé accepts
-            del element.attrib[_ID]
-            element.set(_ABOUT, f"#{identifier}")
+    _regularise(root)
     return parse_rdf(etree.tostring(root, encoding="unicode"), "RDF/XML", name, base)
+
+
+def _regularise(root: etree._Element) -> None:
+    """Rewrite the forms of RDF/XML that published files have and that the strict parser refuses."""
+    waiting = [root]
+    while waiting:
+        element = waiting.pop()
+        for key, text in element.items():
+            if key in _ONCE_BARE:
+                del element.attrib[key]
+                element.set(key := f"{{{RDF}}}{key}", text)
+            if key == _ID and not _XML_NAME.fullmatch(text):  # such as 1.0
+                del element.attrib[key]
+                element.set(_ABOUT, f"#{text}")
+            elif key == _NODE_ID:
+                element.set(key, f"n{text.encode().hex()}")
+            elif (key, text) in _MARKUP:
+                element.text = (element.text or "") + "".join(
+                    etree.tostring(part, encoding="unicode") for part in element
+                )
+                element.attrib.clear()
+                element.set(f"{{{RDF}}}datatype", RDF + "XMLLiteral")
+                del element[:]
+        waiting += element

@@ -142,7 +142,7 @@ def test_the_starter_trains_and_predicts_by_the_commands_that_it_gives(tmp_path,
     monkeypatch.chdir(tmp_path)
     lines = map(str.split, Path("program.py").read_text().splitlines())
     _, predicted = (regr(*words[1:]) for words in lines if words[:1] == ["regr"])
-    assert "work_for" in predicted.splitlines()[-1]
+    assert "work_for(source_of_work_for one, target_of_work_for two)" in predicted
 
 
 def test_new_refuses_a_class_that_nothing_can_be(write, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from regr import load_ontology, save_ontology
 from regr.graph import axioms as ax
+from regr.graph.expressions import RDF
 
 DATA = Path(__file__).with_name("data")
 EMR = Path(__file__).parents[2] / "ontologies" / "emr.owl"
@@ -150,6 +151,30 @@ def test_the_title_is_an_english_or_untagged_label_and_is_saved(read, tmp_path, 
         assert [concept.title for concept in each.concepts] == ["monkey", "bear", "C"]
 
 
+@pytest.mark.parametrize(
+    ("clean", "odd"),
+    [
+        ("rdf:about", "about"),
+        ("rdf:parseType", "parseType"),
+        ("<rdfs:comment>A place.", '<rdfs:comment rdf:parseType="Literal">'),
+        ("<rdfs:comment>A place.", f'<rdfs:comment rdf:datatype="{RDF}XMLLiteral">A <b>place</b>.'),
+        ("<owl:AllDisjointClasses>", '<owl:AllDisjointClasses rdf:nodeID="_:1">'),
+    ],
+)
+def test_older_forms_of_rdf_xml_read_like_the_clean_file(read, clean, odd):
+    assert clean in EMR.read_text()
+    assert read(EMR.read_text().replace(clean, odd)) == load_ontology(EMR)
+
+
+def test_a_range_of_datatypes_shows_a_data_property(read):
+    graph = read(PREFIXES + ":p rdfs:domain :A ; rdfs:range [ owl:unionOf (xsd:string xsd:int) ] .")
+    assert list(graph["A"].properties) == ["p"]
+
+
+def test_self_is_read_as_protege_4_wrote_it(zoo, read):
+    assert read((DATA / "zoo.omn").read_text("utf-8").replace(" Self", " some Self")) == zoo
+
+
 def test_an_rdf_id_may_start_with_a_digit(read):
     graph = read(EMR.read_text().replace('rdf:about="#sentence"', 'rdf:ID="1.0"'))
     assert graph["1.0"].iri == "http://example.org/regr/emr#1.0"
@@ -185,7 +210,7 @@ def test_obo_keeps_its_chains_and_qualifiers(read):
 
         [Term]
         id: X:1
-        name: left\\, upper arm ! a comment
+        name: left\\, {upper} arm ! a comment
         is_a: X:2 {source="somewhere"} ! limb
         relationship: part_of X:3 {cardinality="1"}
         relationship: touches X:3 {all_only="true"}
@@ -210,7 +235,7 @@ def test_obo_keeps_its_chains_and_qualifiers(read):
         is_metadata_tag: true
         """
     )
-    assert graph["left, upper arm"] is graph["X:1"] is graph["http://purl.obolibrary.org/obo/X_1"]
+    assert graph["left, {upper} arm"] is graph["X:1"] is graph["http://purl.obolibrary.org/obo/X_1"]
     assert graph["part_of"].name == "BFO_0000050"
     assert said(graph) == {
         "X_1 SubClassOf X_2",
