@@ -50,6 +50,7 @@ class RuleBase:
         self._symbols = {sensor: dict.fromkeys(map(plain, symbols)) for sensor, symbols in known.items()}
         self._actions = dict.fromkeys(map(plain, actions))
         self._rules: dict[Rule, None] = {}
+        self._source: text.Document | None = None
         for rule in rules:
             self._keep(self._in_order(rule))
 
@@ -72,7 +73,7 @@ class RuleBase:
         return tuple(sorted(self._actions, key=order))
 
     def infer(self, state: State) -> set[Symbol]:
-        """Return the conclusions of the rules that fire. Several are equally good, and none means that no rule holds."""
+        """Return the conclusions of the rules that fire. If there are several, they are equally good."""
         return {rule.conclusion for rule in self._fired(self._read(state))}
 
     def why(self, state: State) -> list[Rule]:
@@ -87,7 +88,7 @@ class RuleBase:
     def predict(self, states: Any) -> NDArray[np.object_]:
         """Return one conclusion for each state: that of the first rule that fires, or None."""
         conclusions = np.fromiter([*self._index.conclusions, None], object)
-        return conclusions[np.append(self._index.conclusion_of, -1)][self.decide(states).rules]
+        return conclusions.take(np.append(self._index.conclusion_of, -1)).take(self.decide(states).rules)
 
     def infer_many(self, states: Any) -> list[frozenset[Symbol]]:
         """Return what `infer` would for each state."""
@@ -150,7 +151,9 @@ class RuleBase:
         """
         counts = [max(1, len(known)) for known in self._symbols.values()] if sizes is None else list(map(int, sizes))
         if len(counts) != len(self.sensors) or min(counts, default=1) < 1 or growth <= 0:
-            raise InputError(f"Give a positive size for each of the {len(self.sensors)} sensors, and a positive growth.")
+            raise InputError(
+                f"Give a positive size for each of the {len(self.sensors)} sensors, and a positive growth."
+            )
         premises = [1]  # how many there are of each length
         for count in counts:
             premises = [old + count * shorter for old, shorter in zip([*premises, 0], [0, *premises], strict=True)]
@@ -161,13 +164,19 @@ class RuleBase:
         return depth * (1 + growth) ** -len(premises) / (1 - (growth / (1 + growth)) ** len(premises))
 
     def to_text(self) -> str:
-        """Return the form that a person can edit and `from_text` reads back exactly."""
-        return text.write(text.Document(self.symbols, list(self.rules), self.target, self.actions))
+        """Return the form that a person can edit and `from_text` reads back exactly.
+
+        A base that was read from text keeps its comments and its layout.
+        """
+        source = self._source if self._source and self._source.target == self.target else None
+        return text.write(text.Document(self.symbols, list(self.rules), self.target, self.actions), source)
 
     @classmethod
     def from_text(cls, source: str, origin: str = "The text") -> RuleBase:
         document = text.read(source, origin)
-        return cls(document.symbols, document.rules, target=document.target, actions=document.actions)
+        base = cls(document.symbols, document.rules, target=document.target, actions=document.actions)
+        base._source = document
+        return base
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the text form. It replaces the file in one step."""
@@ -218,7 +227,7 @@ class RuleBase:
         for sensor, value in rule.premise:
             self._symbols[sensor][value] = None
 
-    def _read(self, state: State) -> dict[str, Symbol]:
+    def _read(self, state: Any) -> dict[str, Symbol]:
         if isinstance(state, Mapping):
             if not state.keys() <= self._places.keys():
                 refuse_unknown(state, self.sensors)

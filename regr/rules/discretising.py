@@ -27,8 +27,8 @@ def cluster_cuts(values: Floats, most: int) -> list[float]:
     """Run k-means from evenly spaced centres for k = 2, 3, ..., until a cluster stays empty or k is `most`."""
     ordered, cuts = np.sort(values), []
     # Shifted and scaled, so that the sums neither overflow nor lose small differences.
-    scaled = ordered / 2 - ordered[0] / 2
-    if not scaled[-1]:
+    scaled = ordered / 2 - ordered[:1] / 2
+    if not scaled.any():
         return []
     scaled /= scaled[-1]
     sums = np.append(0, scaled.cumsum())

@@ -22,9 +22,11 @@ class Draft:
     def __init__(self, cases: Cases) -> None:
         self._cases = cases
         self._conditions = cases.values + (cases.sizes.cumsum() - cases.sizes)[:, None]
-        totals = np.bincount(cases.actions, cases.counts)
+        totals: Floats = np.bincount(cases.actions, cases.counts).astype(float)
         is_right = cases.actions == totals.argmax()
-        top = Nominees(is_right.argmax()[None], np.empty((1, 0), np.intp), totals.max()[None] / totals.sum(), totals[:0])
+        top = Nominees(
+            is_right.argmax()[None], np.empty((1, 0), np.intp), totals.max()[None] / totals.sum(), totals[:0]
+        )
         self.levels = [top]
         self._rows, self._rules, self._agrees = np.arange(len(is_right)), np.zeros(len(is_right), np.intp), is_right
         self._support = totals.max()[None]
@@ -50,7 +52,7 @@ class Draft:
         self.levels.append(nominees)
 
     def is_right(self) -> Mask:
-        return self._agrees[self._firsts()]
+        return np.asarray(self._agrees[self._firsts()])
 
     def is_kept(self) -> Mask:
         return np.bincount(self._rules, minlength=len(self._support)) > 0

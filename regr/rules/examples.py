@@ -21,11 +21,11 @@ MOST_WHOLE_NUMBERS = 20  # a sensor with more different ones is taken to measure
 
 @dataclass
 class Coded:
-    """Attributes:
-    symbols: those of each sensor, sorted.
-    values: places among the symbols, [sensors, examples].
-    conclusions: the actions, sorted.
-    actions: places among the conclusions, [examples].
+    """Examples, with each symbol replaced by its place in a sorted list.
+
+    Attributes:
+        values: places among each sensor's `symbols`, [sensors, examples].
+        actions: places among the `conclusions`, [examples].
     """
 
     symbols: dict[str, list[Symbol]]
@@ -63,10 +63,10 @@ def coded(
         is_known = ~np.isnan(measured)
         if isinstance(choice, Iterable):
             cuts = sorted(set(map(float, choice)))
-        elif require_whole("bins", choice, 2) and cutting == "kmeans" and is_known.any():
-            cuts = cluster_cuts(measured[is_known], choice)
         else:
-            cuts = entropy_cuts(measured[is_known], wanted[is_known], choice)
+            require_whole("bins", choice, 2)
+            known = measured[is_known]
+            cuts = cluster_cuts(known, choice) if cutting == "kmeans" else entropy_cuts(known, wanted[is_known], choice)
         values[place], symbols[sensor] = binned(measured, cuts)
     return Coded(symbols, values, conclusions, wanted)
 
@@ -83,7 +83,6 @@ def is_measure(column: Column) -> bool:
     return len(distinct) > MOST_WHOLE_NUMBERS or (len(distinct) > 1 and bool((distinct != distinct.round()).any()))
 
 
-def require_whole(name: str, value: Any, least: int) -> bool:
+def require_whole(name: str, value: Any, least: int) -> None:
     if not isinstance(value, int | np.integer) or isinstance(value, bool) or value < least:
         raise InputError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
-    return True

@@ -81,7 +81,7 @@ def _tallies(cases: Cases, is_right: Mask, wrong: int, subsets: Indices) -> Iter
         both = np.bincount(halves, None if counts is None else counts[: cell.size], 2 * len(premise)).astype(float)
         repairs, kept = both[::2], both[1::2]
         hits = repairs + kept
-        covered, right = (np.bincount(premise, each).take(premise) for each in (hits, kept))
+        covered, right = (np.asarray(np.bincount(premise, each), float).take(premise) for each in (hits, kept))
         yield _Tally(start, cell, premise, hits, repairs, covered, right)
 
 
@@ -110,7 +110,8 @@ class _Ballot:
 def nominate(cases: Cases, is_right: Mask, subsets: Indices, min_gain: float | None) -> Nominees:
     """Return rules for the cases that are wrong so far.
 
-    Each wrong case names its most reliable rule among those that repair at least `min_gain` more than they break.
+    Each wrong case names its most reliable rule among those that repair at least `min_gain` more than they break. A
+    rule that breaks several cases must also gain more than chance would give it.
     Without `min_gain`, as published, each case names its most frequent rule, unless one that is as frequent disagrees.
     """
     is_wrong = ~is_right & cases.is_usual
@@ -126,7 +127,10 @@ def nominate(cases: Cases, is_right: Mask, subsets: Indices, min_gain: float | N
             scores = np.where(tally.repairs > 0, tally.hits, 0)
             np.maximum(rivals, _strongest_other(scores, tally.premise).take(tally.cell).max(axis=0), out=rivals)
         else:
-            scores = np.where((tally.hits - tally.right + TOLERANCE >= min_gain) & (tally.repairs > 0), reliability, 0)
+            gains = tally.hits - tally.right
+            chance = 2 * np.sqrt((tally.repairs - gains - 1).clip(0))  # what it breaks is its repairs less its gain
+            is_eligible = (gains + TOLERANCE >= np.maximum(min_gain, chance)) & (tally.repairs > 0)
+            scores = np.where(is_eligible, reliability, 0)
         if scores.any():
             ballot.offer(tally, scores)
     return ballot.nominees(np.flatnonzero(ballot.scores > rivals), rows, subsets, promise)

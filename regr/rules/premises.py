@@ -26,10 +26,12 @@ class Premises:
         keys = _hashed(conditions).sum(axis=1, dtype=np.uint64)
         self._order = keys.argsort(kind="stable")
         self._keys, self._starts, self._counts = np.unique(keys[self._order], return_index=True, return_counts=True)
-        bits = max(12, (64 * len(keys)).bit_length())
+        bits = max(12, (32 * len(keys)).bit_length())
         self._shift = np.uint64(64 - bits)
         self._may_be_key = np.zeros(1 << bits, bool)
-        self._may_be_key[keys >> self._shift] = True
+        self._first_key = np.zeros(1 << bits, np.int32)
+        slots, firsts = np.unique(self._keys >> self._shift, return_index=True)
+        self._may_be_key[slots], self._first_key[slots] = True, firsts
         # Combinations that begin alike share the sum over that beginning.
         self._steps: list[tuple[Indices, Indices]] = []
         beginnings, width = np.zeros(len(keys), np.intp), int(columns.max(initial=0)) + 1
@@ -63,7 +65,9 @@ class Premises:
             yield premises[holds], rows[holds] + start
 
     def _with_key(self, keys: NDArray[np.uint64], rows: Indices) -> tuple[Indices, Indices]:
-        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        places = self._first_key.take((keys >> self._shift).view(np.int64)).astype(np.intp)
+        later = np.flatnonzero(self._keys[places] < keys)
+        places[later] = np.searchsorted(self._keys, keys[later]).clip(max=len(self._keys) - 1)
         is_key = self._keys[places] == keys
         places, rows = places[is_key], rows[is_key]
         if len(self._keys) == len(self._order):

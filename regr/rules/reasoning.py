@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class _Node:
 
 
 class RuleTree:
-    """Answers one state at a time, and follows revisions. A rule sits at the end of the path that its premise spells."""
+    """Answers one state at a time, and follows revisions. A premise is the path to its rule."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._root = _Node()
@@ -138,11 +139,11 @@ def _exclusive_columns(conditions: Iterable[Condition]) -> list[tuple[str, list[
             ranges.append((sensor, value))
         else:
             symbols.setdefault(sensor, []).append(value)
-    layers: dict[str, list[list[Interval]]] = {}
+    layers: dict[str, list[list[Any]]] = {}
     for sensor, interval in sorted(ranges, key=lambda pair: pair[1].low):
         own = layers.setdefault(sensor, [])
         layer = next((layer for layer in own if layer[-1].high <= interval.low), None)
         if layer is None:
             own.append(layer := [])
         layer.append(interval)
-    return [*symbols.items(), *((sensor, list(layer)) for sensor, own in layers.items() for layer in own)]
+    return [*symbols.items(), *((sensor, layer) for sensor, own in layers.items() for layer in own)]

@@ -11,7 +11,9 @@ from regr.rules.grouping import cells
 from regr.rules.states import Floats, Indices
 
 
-def relevance(states: Any, actions: Any, *, sensors: Sequence[str] | None = None, bins: Bins = None) -> dict[str, float]:
+def relevance(
+    states: Any, actions: Any, *, sensors: Sequence[str] | None = None, bins: Bins = None
+) -> dict[str, float]:
     """Return, for each sensor, the mean over its symbols of max P(symbol, action) * max P(action | symbol) (3.4)."""
     examples = coded(states, actions, sensors, bins)
     return dict(zip(examples.symbols, _relevances(examples).tolist(), strict=True))
@@ -21,8 +23,7 @@ def preselected(examples: Coded, count: int | Literal["auto"]) -> Indices:
     """Return the most relevant sensors: so many, or with "auto" the upper of two clusters."""
     scores = _relevances(examples)
     if count == "auto":
-        cuts = cluster_cuts(scores, 2) if len(scores) else []
-        return np.flatnonzero(scores >= max(cuts, default=0))
+        return np.flatnonzero(scores >= max(cluster_cuts(scores, 2), default=0))
     require_whole("preselect", count, 1)
     return np.sort((-scores).argsort(kind="stable")[:count])
 

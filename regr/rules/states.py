@@ -27,6 +27,9 @@ class States:
         sensors: the names that the columns have or must have. By default their own, or else s1, s2 and so on.
     """
 
+    count: int
+    sensors: tuple[str, ...]
+
     def __init__(self, data: Any, sensors: Sequence[str] | None = None) -> None:
         self._columns: dict[str, Column] = {}
         self._rows: Any = ()
@@ -153,7 +156,7 @@ def encode(column: Column) -> tuple[Indices, list[Symbol]]:
             shifted = np.subtract(column, low, dtype=np.intp)
             is_present = np.bincount(shifted) > 0
             places = shifted if is_present.all() else (np.cumsum(is_present) - 1)[shifted]
-            return places, (np.flatnonzero(is_present) + low).tolist()
+            return places, [low + offset for offset in np.flatnonzero(is_present).tolist()]
         values, places = np.unique(column, return_inverse=True)
         return places, list(map(plain, values.tolist()))
     listed = column.tolist() if isinstance(column, np.ndarray) else column

@@ -20,12 +20,14 @@ from functools import cache
 from itertools import pairwise
 from math import inf, nextafter
 from reprlib import repr as brief
-from typing import NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from regr.errors import InputError, suggestion
 from regr.rules.rule import Condition, Rule
 from regr.rules.states import refuse_unknown
 from regr.rules.symbols import CONSTANTS, WORD, Interval, Symbol, spelled
+
+Key: TypeAlias = tuple[Any, ...]
 
 FORMAT = 1
 _DEEPEST_TUPLE = 50
@@ -36,23 +38,49 @@ _is_number, _is_word = re.compile(_NUMBER).fullmatch, re.compile(WORD).fullmatch
 
 @dataclass
 class Document:
+    """What a text says. `lines` are its own, each with the rule or the declaration's name that it holds, if any."""
+
     symbols: dict[str, tuple[Symbol, ...]] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
     target: str = "action"
     actions: tuple[Symbol, ...] = ()
+    lines: list[tuple[str, Key | None]] = field(default_factory=list)
 
 
-def write(document: Document) -> str:
+def write(document: Document, earlier: Document | None = None) -> str:
+    """Return the text. What has not changed since an `earlier` one stays as it was, with its comments."""
     for values in (*document.symbols.values(), [document.actions]):
         for value in values:
             if not isinstance(value, Interval):
                 _refuse_unwritable(value)
-    lines = [f"regr rules {FORMAT}"]
-    lines += [_declaration("sensor", name, values) for name, values in document.symbols.items()]
-    lines += [_declaration("conclusion", document.target, document.actions), ""]
+    declarations, unwritten = _declarations(document), {_identity(rule): rule for rule in document.rules}
+    if earlier is None:
+        lines = [f"regr rules {FORMAT}", *(_declaration(key, values) for key, values in declarations.items()), ""]
+    else:
+        lines, listed = [], _declarations(earlier)
+        for content, key in earlier.lines:
+            if key in declarations and listed[key] and not _covers(listed[key], declarations[key]):
+                comment = [token for token in _tokens(content) if token[0] == "#"]
+                lines.append("  ".join([_declaration(key, declarations[key]), *comment]))
+            elif key is None or key in declarations or key in unwritten:
+                lines.append(content)
+                unwritten.pop(key or (), None)
     weight = cache(_weight)
-    lines += [f"{'  ' * len(rule.premise)}{rule.sentence}  [{weight(rule.weight)}]" for rule in document.rules]
+    lines += [f"{'  ' * len(rule.premise)}{rule.sentence}  [{weight(rule.weight)}]" for rule in unwritten.values()]
     return "\n".join(lines) + "\n"
+
+
+def _declarations(document: Document) -> dict[Key, tuple[Symbol, ...]]:
+    sensors = {("sensor", name): values for name, values in document.symbols.items()}
+    return {**sensors, ("conclusion", document.target): document.actions}
+
+
+def _covers(listed: Sequence[Symbol], values: Sequence[Symbol]) -> bool:
+    return all(isinstance(value, Interval) for value in set(values) - set(listed))
+
+
+def _identity(rule: Rule) -> Key:
+    return frozenset(rule.premise), rule.conclusion, rule.weight
 
 
 def _refuse_unwritable(symbol: Symbol) -> None:
@@ -63,7 +91,8 @@ def _refuse_unwritable(symbol: Symbol) -> None:
         raise InputError(f"{brief(symbol)} cannot be saved. Use text, numbers, None or tuples of those as symbols.")
 
 
-def _declaration(kind: str, name: str, values: Sequence[Symbol]) -> str:
+def _declaration(key: Key, values: Sequence[Symbol]) -> str:
+    kind, name = key
     parts = [", ".join(spelled(value) for value in values if not isinstance(value, Interval))]
     if intervals := [value for value in values if isinstance(value, Interval)]:
         cuts = sorted({edge for interval in intervals for edge in (interval.low, interval.high)} - {-inf, inf})
@@ -80,15 +109,16 @@ def _weight(weight: float) -> str:
 def read(source: str, origin: str) -> Document:
     reader, is_started = _Reader(), False
     for number, content in enumerate(source.removeprefix("\ufeff").splitlines(), 1):
-        line = _Line(content)
+        line, key = _Line(content), None
         try:
             if line.peek() and is_started:
-                reader.read(line, number)
+                key = reader.read(line, number)
             elif line.peek():
                 _read_version(line)
                 is_started = True
         except InputError as error:
             raise InputError(f"{origin}, line {number}: {error}") from None
+        reader.document.lines.append((content, key))
     if not is_started:
         raise InputError(f"{origin} is empty. A rule base starts with the line `regr rules {FORMAT}`.")
     return reader.document
@@ -140,7 +170,9 @@ class _Line:
             self.fail("a value")
         self._rest.pop()
         try:
-            return json.loads(token) if token[0] == '"' else int(token) if token.lstrip("+-").isdigit() else float(token)
+            return (
+                json.loads(token) if token[0] == '"' else int(token) if token.lstrip("+-").isdigit() else float(token)
+            )
         except ValueError as error:
             raise InputError(f"{brief(token)} cannot be read: {error}.") from None
 
@@ -148,7 +180,7 @@ class _Line:
         return float(self._rest.pop()) if _is_number(self._rest[-1]) else self.fail("a number")
 
     def name(self) -> str:
-        is_name = self.peek()[:1] == '"' or (_is_word(self.peek()) and self.peek() not in CONSTANTS)
+        is_name = self.peek()[:1] == '"' or (_is_word(self._rest[-1]) and self.peek() not in CONSTANTS)
         return str(self.symbol()) if is_name else self.fail("a name")
 
 
@@ -161,23 +193,24 @@ class _Reader:
         self._numeric: set[str] = set()
         self._lines: dict[object, int] = {}
 
-    def read(self, line: _Line, number: int) -> None:
+    def read(self, line: _Line, number: int) -> Key:
         opening = line.need("usually", "except", "when", "sensor", "conclusion")
         if opening in ("sensor", "conclusion"):
-            key: object = self._declare(line, opening)
+            key = self._declare(line, opening)
         else:
             if opening == "except":
                 line.need("when")
             self.document.rules.append(rule := self._rule(line, has_premise=opening != "usually"))
-            key = frozenset(rule.premise), rule.conclusion, rule.weight
+            key = _identity(rule)
         line.end()
-        if self._lines.setdefault(key, number) != number:
-            raise InputError(f"Line {self._lines[key]} has this already. Remove one of the two.")
+        if (first := self._lines.setdefault(opening if opening == "conclusion" else key, number)) != number:
+            raise InputError(f"Line {first} has this already. Remove one of the two.")
+        return key
 
-    def _declare(self, line: _Line, kind: str) -> object:
+    def _declare(self, line: _Line, kind: str) -> Key:
         if self.document.rules:
             raise InputError(f"Each `{kind}` line must come before the first rule.")
-        name, values = line.name(), []
+        name, values = line.name(), list[Symbol]()
         more = line.skip(":") and line.peek()
         while more:
             if kind == "sensor" and (line.peek(), line.peek(1)) == ("cut", "at"):
@@ -189,8 +222,8 @@ class _Reader:
         if kind == "conclusion":
             self.document.target, self.document.actions = name, tuple(values)
             self._listed[None] = set(values)
-            return kind
-        self.document.symbols[name], self._listed[name] = tuple(values), set(values)
+        else:
+            self.document.symbols[name], self._listed[name] = tuple(values), set(values)
         return kind, name
 
     def _intervals(self, line: _Line) -> Iterable[Symbol]:

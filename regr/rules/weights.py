@@ -62,10 +62,12 @@ def from_weights(
     """
     if min_support is not None and not 0 <= min_support <= 1:
         raise InputError(f"`min_support` is a share from 0 to 1, not {min_support}.")
+    if depth is not None:
+        require_whole("depth", depth, 0)
     states, table, conclusions = _table(weights, sensors, actions)
     columns = [encode(states[sensor]) for sensor in states.sensors]
     symbols = {sensor: column[1] for sensor, column in zip(states.sensors, columns, strict=True)}
-    deepest = len(symbols) if depth is None or not require_whole("depth", depth, 0) else min(depth, len(symbols))
+    deepest = len(symbols) if depth is None else min(depth, len(symbols))
     low, spread = table.min(axis=1, keepdims=True), np.ptp(table, axis=1, keepdims=True)
     rows = np.flatnonzero(spread)
     table = (table[rows] - low[rows]) / spread[rows]
