@@ -53,6 +53,18 @@ def test_data_ranges_include_and_exclude_each_other(read, first, second, relatio
     assert taxonomy.are_disjoint("A", "B") == (relation == "apart")
 
 
+@pytest.mark.parametrize("fact", ["", "Individual: bottle Types: Red"])
+def test_two_names_are_one_individual_unless_a_fact_tells_them_apart(read, fact):
+    graph = read(
+        f"""ObjectProperty: grape Characteristics: Functional
+        Class: Red EquivalentTo: grape value gamay
+        Class: White EquivalentTo: grape value pinot
+        Class: Bottled EquivalentTo: {{bottle}} DisjointWith: White {fact}""",
+        reasoner=None,
+    )
+    assert Taxonomy(graph).are_disjoint("Red", "White") == bool(fact)
+
+
 def test_an_inconsistent_ontology_is_refused_with_the_axioms_to_mend(read):
     graph = read("Class: A DisjointWith: B Class: C SubClassOf: A Class: D SubClassOf: C Individual: i Types: B, C")
     with pytest.raises(InconsistentOntologyError) as caught:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 from regr.graph.expressions import And, Or
@@ -10,6 +11,7 @@ from regr.logic.ontology.normal import DATA_TOP, TOP, Demand, Implication, Limit
 from regr.logic.ontology.propagation import Propagator
 
 _LARGEST_CROWD = 200  # beyond this many demands under one limit, only each demand alone is counted against it
+_STEPS_FOR_NAMES = 500_000  # in derived atoms
 
 
 class Crowd(NamedTuple):
@@ -36,6 +38,36 @@ def share_witnesses(form: NormalForm, propagator: Propagator) -> list[Crowd]:
             if limit.count > 1:
                 crowds += (Crowd(limit, group) for group in _exclusive_groups(counted, propagator))
     return crowds
+
+
+def tell_individuals_apart(form: NormalForm, propagator: Propagator, crowds: list[Crowd]) -> None:
+    """State that a limit of one cannot hold with two named fillers, if their being one would contradict the facts.
+
+    Were a and b one, then each individual with `r value a` would also have `r value b`.
+    """
+    individuals = form.individuals()
+    groups: dict[tuple[Limit, int], list[Demand]] = defaultdict(list)
+    for limit, (demand, *_) in crowds:
+        if limit.count == 1 and demand.filler in individuals and not form.is_only_asserted(demand.atom):
+            groups[limit, demand.role].append(demand)
+    contested = {demand.atom for group in groups.values() if group[1:] for demand in group}
+    holders: dict[int, list[int]] = defaultdict(list)
+    for individual in individuals if contested else ():
+        for atom in contested & state.atoms if (state := propagator.closure(TOP, individual)) else ():
+            holders[atom].append(individual)
+    last_step = propagator.steps + _STEPS_FOR_NAMES
+    for (limit, _), group in groups.items():
+        for pair in combinations(group[:_LARGEST_CROWD], 2):
+            if propagator.steps > last_step:
+                return
+            if propagator.closure(*(demand.filler for demand in pair)) and not all(
+                propagator.is_possible(TOP, holder, other.atom)
+                for known, other in permutations(pair)
+                for holder in holders[known.atom]
+            ):
+                body = tuple(atom for atom in (limit.guard, *(demand.atom for demand in pair)) if atom != TOP)
+                form.implications.append(form.entailed(body, ()))
+                propagator.add(body, ())
 
 
 def is_functional(limit: Limit) -> bool:

@@ -102,6 +102,10 @@ class NormalForm:
         singles = ((atom, term.members[0]) for atom, term in enumerate(self.terms) if isinstance(term, OneOf))
         return {atom: member for atom, member in singles if isinstance(member, Individual)}
 
+    def is_only_asserted(self, demand: int) -> bool:
+        """Whether a demand is made of named individuals alone."""
+        return all(body and isinstance(self.terms[body[0]], OneOf) for body in self.supports[demand])
+
     def entailed(self, body: Iterable[int], head: Iterable[int]) -> Implication:
         """Return an implication that follows from the axioms, with itself as its source."""
         body, head = tuple(body), tuple(head)

@@ -8,7 +8,7 @@ from regr.graph import expressions as ex
 from regr.graph import swrl
 from regr.graph.axioms import Axiom, Header
 from regr.logic.ontology import external
-from regr.logic.ontology.crowding import share_witnesses
+from regr.logic.ontology.crowding import share_witnesses, tell_individuals_apart
 from regr.logic.ontology.datatypes import relate_data
 from regr.logic.ontology.normal import TOP, NormalForm
 from regr.logic.ontology.normalise import Normaliser
@@ -39,6 +39,7 @@ class Reasoning:
             is_open = header.reasoner == "hermit" or len(self.axioms) < len(axioms) or not self._is_covered()
             job = running.enter_context(external.start(header, axioms)) if header.reasoner and is_open else None
             self._search.run(self.form.demands)
+            tell_individuals_apart(self.form, self.propagator, self.crowds)
             self.is_consistent = self._has_a_model()
             if self.is_consistent and (is_open or self.propagator.gave_up or not self._is_covered()):
                 if header.reasoner:

@@ -12,7 +12,6 @@ from itertools import product
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from regr.graph.expressions import OneOf
 from regr.logic.ontology.normal import DATA_TOP, TOP, Demand, NormalForm, Universal
 from regr.logic.ontology.propagation import Propagator, State
 
@@ -81,9 +80,7 @@ class WitnessSearch:
 
     def _priority(self, atom: int) -> tuple[bool, int, int]:
         """What is only ever said of named individuals matters least, since few rows are those."""
-        terms, supports = self._form.terms, self._form.supports[atom]
-        is_assertion = all(body and isinstance(terms[body[0]], OneOf) for body in supports)
-        return is_assertion, len(self._view(self._form.demands[atom]).options), atom
+        return self._form.is_only_asserted(atom), len(self._view(self._form.demands[atom]).options), atom
 
     def _settle(self, demands: list[int], effort: _Effort) -> None:
         propagator, queue, queued = self._propagator, deque(demands), set(demands)
