@@ -2,7 +2,7 @@
 
     python programs/diagnosis.py [--tasks 10000] [--seeds 20] [--out FOLDER]
 
-It repeats the paper's three experiments, and then lets faults appear midway, in that network and in a pipeline.
+It repeats the paper's three experiments, and then lets faults appear midway, in that network and in pipelines.
 """
 
 import argparse
@@ -50,12 +50,29 @@ def grid_breaks(random):
     return GRID, GRID.with_faults(dict.fromkeys(random.sample(AGENTS, len(AGENTS) // 20), 0.5))
 
 
+def pipeline(rates):
+    return Network([Arc(name, name[0], str(int(name[0]) + 1)) for name in rates], {"5": {}}).with_faults(rates)
+
+
 def pipeline_breaks(random):
     """Five stages have three providers each, with fault rates up to 0.05. The best of one stage goes to 0.5."""
     rates = {f"{stage}{provider}": random.uniform(0, 0.05) for stage in range(5) for provider in "abc"}
-    pipeline = Network([Arc(name, name[0], str(int(name[0]) + 1)) for name in rates], {"5": {}}).with_faults(rates)
     stage = random.randrange(5)
-    return pipeline, pipeline.with_faults({min((f"{stage}{provider}" for provider in "abc"), key=rates.get): 0.5})
+    return pipeline(rates), pipeline(rates | {min((f"{stage}{provider}" for provider in "abc"), key=rates.get): 0.5})
+
+
+def pipeline_swaps(random):
+    """Five stages have two providers each. In one stage, a fault of 0.5 moves from one provider to the other."""
+    rates = {f"{stage}{provider}": random.uniform(0, 0.01) for stage in range(5) for provider in "ab"}
+    stage = random.randrange(5)
+    return pipeline(rates | {f"{stage}a": 0.5}), pipeline(rates | {f"{stage}b": 0.5})
+
+
+SCENARIOS = {
+    "Faults appear in the network": grid_breaks,
+    "A pipeline's best provider breaks": pipeline_breaks,
+    "One provider breaks, one heals": pipeline_swaps,
+}
 
 
 def midway(scenario, seed, tasks):
@@ -94,14 +111,16 @@ def report(watched, changes):
 def plot(watched, changes, path):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 7.5), layout="constrained")
-    (use, error), after = figure.subplots(2, 2)
+    figure = Figure(figsize=(13, 7.5), layout="constrained")
+    (use, when, error), after = figure.subplots(2, 3)
     titles = list(watched)
     for title in titles[:2]:
         use.plot(np.mean([run["uses"] for run in watched[title]], axis=0).cumsum(), label=title)
     forced = np.mean([np.subtract(run["uses"], run["avoidable"], dtype=int) for run in watched[titles[1]]], axis=0)
     use.plot(forced.cumsum(), "k:", label="Tasks with no other route")
     use.set(title="Use of one service", xlabel="tasks", ylabel="times used")
+    when.eventplot([np.flatnonzero(run["avoidable"]) for run in watched[titles[1]]], colors="C1", linelengths=0.8)
+    when.set(title="Its avoidable uses at probability 0.1", xlabel="tasks", ylabel="seed", yticks=[])
     for title in titles[2:]:
         step = len(forced) // POINTS
         errors = np.ma.masked_invalid([run["errors"] for run in watched[title]]).mean(axis=0)
@@ -111,7 +130,7 @@ def plot(watched, changes, path):
         for name, lost in losses.items():
             axes.plot(lost.cumsum(), "-" if name[0].isupper() else "k:", label=name)
         axes.set(title=title, xlabel="tasks since the change", ylabel="tasks lost")
-    for axes in figure.axes:
+    for axes in (use, error, *after):
         axes.legend(frameon=False)
     figure.savefig(path, dpi=90)
 
@@ -132,10 +151,7 @@ def main():
         "Fault probability 0.5, ignoring it": [watch(0.5, seed, tasks, by_destination=False) for seed in seeds],
     }
     changes = {}
-    for title, scenario in (
-        ("Faults appear in the network", grid_breaks),
-        ("A pipeline's best breaks", pipeline_breaks),
-    ):
+    for title, scenario in SCENARIOS.items():
         runs = [midway(scenario, seed, tasks) for seed in seeds]
         changes[title] = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
     report(watched, changes)

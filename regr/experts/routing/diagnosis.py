@@ -13,8 +13,8 @@ from regr.experts.advice import Floats
 _HEALTHY_RATES = np.array([0.01, 0.1, 0.5])  # as shares of the tolerance
 _HEALTHY_PRIOR = np.array([0.6, 0.25, 0.1])
 _FAULTY_RATES = 10
-_CHANGE = 0.002  # the chance, at each task, that an agent's fault rate is drawn anew
-_SETTLED = 5000  # successes in a row after which more of them change no belief
+_CHANGE = 0.0005  # the chance, at each task, that an agent's fault rate is drawn anew
+_SETTLED = 20_000  # successes in a row after which more of them change no belief
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from random import Random
 
 from regr.errors import DeclarationError
 
-_ALARM = 5.0  # the log-likelihood ratio at which a change is believed
+_ALARM = 8.0  # the log-likelihood ratio at which a change is believed
 _SUSPECTED_CHANGE = 0.5  # how far towards failure, or towards success, a change is expected to go
+_PRIOR_LOSS = 0.1  # beside a prior gain of 1, since most services mostly work
 _LONGEST_REST = 16  # times the patience
 
 
@@ -85,7 +86,7 @@ class Watchful:
         for place, tally in enumerate(tallies):
             if turn - tally.chosen_at > self.patience * min(1 << min(tally.letdowns, 30), _LONGEST_REST):
                 return place
-            draw = random.betavariate(tally.gain + 1, max(tally.trials - tally.gain, 0) + 0.1)
+            draw = random.betavariate(tally.gain + 1, max(tally.trials - tally.gain, 0) + _PRIOR_LOSS)
             if draw > top:
                 best, top = place, draw
         return best

@@ -115,7 +115,7 @@ class Agent:
         """Run, and have each panel learn from the right answers to its jobs, which `gold` holds as triples."""
         if not self._panels():
             raise DeclarationError("Only panels learn from gold, and this agent has none. See Agent.reward.")
-        return self._run(*self._board(start, goal, bindings, budget), budget, Facts(triples_of(gold)))
+        return self._run(*self._board(start, goal, bindings, budget), budget, Facts(triples_of(gold, blanks="gold")))
 
     def reward(self, run: Run, utility: float) -> None:
         """Say how good a run's result was, from 0 to 1. This finds services that answer in due form, but wrongly."""

@@ -41,9 +41,12 @@ class Origin(NamedTuple):
 
 @dataclass
 class Board:
-    """Attributes:
-    origins: of the facts that calls gave.
-    over: by description and request, each call that was made: with its causes if it failed, and None if not.
+    """What a run knows.
+
+    Attributes:
+        constants: the terms that the postconditions name.
+        origins: of the facts that calls gave.
+        over: by description and request, each call that was made: with its causes if it failed, and None if not.
     """
 
     facts: Facts
@@ -55,7 +58,14 @@ class Board:
     def __post_init__(self) -> None:
         self.numbers = count()
         self._things = {term for s, _, o in self.facts.triples for term in (s, o) if term[0] == "<"} - self.constants
-        self._typed = {subject for subject, _, _ in self.facts.find(None, TYPE, None)}
+        self._classes: defaultdict[Term, list[Term]] = defaultdict(list)
+        for subject, _, kind in self.facts.find(None, TYPE, None):
+            self._classes[subject].append(kind)
+        # A thing in the start that a service could have made stems from what it links to, as if one had.
+        self._sources: defaultdict[Term, list[tuple[Term, Term]]] = defaultdict(list)
+        for subject, verb, target in self.facts.triples:
+            if verb in self.constants and target in self._things:
+                self._sources[subject] += [(kind, target) for kind in self._classes.get(target, ())]
         properties = dict.fromkeys(triple[1:] for triple in self.goal.all_triples if triple[2][0] != "?")
         self._marks = {named: 1 << place for place, named in enumerate(properties)}
 
@@ -77,7 +87,8 @@ class Board:
             takes.update(term for term in (fact[0], fact[2]) if term == fact[0] or term[0] != "<")
             if fact[1] == TYPE:
                 traits.add((fact[2], fact[0]))
-            elif fact[0] not in self._typed:
+                traits.update(self._sources.get(fact[0], ()) if fact[2] in self.constants else ())
+            elif fact[0] not in self._classes:
                 traits.add((fact[1], fact))
         return Lineage.joined([Lineage(frozenset(traits), marks=marks), *parents.values()]), takes
 

@@ -59,15 +59,15 @@ def read_file(path: Path) -> tuple[bytes, str]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def triples_of(source: GraphSource) -> list[Triple]:
+def triples_of(source: GraphSource, blanks: str = "") -> list[Triple]:
     if isinstance(source, rdflib.Graph):
         found = source.triples((None, None, None))
         return sorted((to_term(subject), to_term(verb), to_term(target)) for subject, verb, target in found)
     if isinstance(source, str) and Path(source).suffix.lower() not in _SUFFIXES:
-        return read_triples(source.encode(), TURTLE, "the graph", "urn:regr:start")
+        return read_triples(source.encode(), TURTLE, "the graph", "urn:regr:start", blanks)
     if not isinstance(source, str | PathLike):
         raise InputError(f"A graph is an rdflib Graph, Turtle text or the path of a file, not {brief(source)}.")
-    return read_triples(*read_file(Path(source)), str(source), Path(source).resolve().as_uri())
+    return read_triples(*read_file(Path(source)), str(source), Path(source).resolve().as_uri(), blanks)
 
 
 def write_triples(triples: Iterable[Triple]) -> bytes:

@@ -40,8 +40,11 @@ def explain(goal: Pattern, facts: Facts, teams: Sequence[Team], catalogue: Catal
             ends.append(f"{need}, and nothing supplies that together with the rest of its condition.")
         else:
             terms = {term for triple in facts.triples for term in triple[1:] if term[0] == "<"} | catalogue.constants
+            needed = {term for team in teams for triple in team.conditions.pre.triples for term in triple[1:]}
             unknown = next((term for term in missing[1:] if term[0] == "<" and term not in terms), None)
-            hint = suggestion(pattern.short(unknown), map(pattern.short, terms)) if unknown else ""
+            hint = (
+                suggestion(pattern.short(unknown), map(pattern.short, (terms | needed) - {unknown})) if unknown else ""
+            )
             ends.append(f"{need}, and nothing supplies that.{hint}")
     ends = ends or ["These services only supply one another, and the start feeds none of them."]
     return "\n".join(["The goal cannot be reached.", *_cut(lines), *_cut(ends)])

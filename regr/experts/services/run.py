@@ -20,9 +20,7 @@ from regr.graph.expressions import RDF, RDFS
 
 @dataclass(eq=False)
 class Run:
-    """Attributes:
-    calls: all that were made, in the order in which they ended.
-    """
+    """What the agent did for a goal. `calls` are in the order in which they ended."""
 
     calls: list[Call]
     _facts: Facts = field(repr=False)

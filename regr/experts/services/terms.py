@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 from typing import Any
 
 import pyoxigraph
@@ -61,7 +62,9 @@ def to_term(value: Any) -> Term:
         return literal(value)
     if isinstance(value, bool | int | float):
         return str(pyoxigraph.Literal(value))
-    typed = rdflib.Literal(value, datatype=rdflib.XSD.base64Binary if isinstance(value, bytes) else None)
+    if isinstance(value, bytes):
+        return literal(b64encode(value).decode(), XSD + "base64Binary")
+    typed = rdflib.Literal(value)
     if typed.datatype is None:
         raise InputError(
             f"A {type(value).__name__} is no RDF value. Give text, a number, a date, an array or a URIRef."
