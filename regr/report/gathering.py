@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from regr.graph import Property
 from regr.inference.explanation import Decision
 from regr.program.binary import Binary
 from regr.program.outcome import Outcome
@@ -89,7 +90,8 @@ class Gathering:
         """Show the gold tuples and spans that are no candidates."""
         parts = group.kind.arguments or (group.kind,)
         by_value = any(node.kind is group.kind for node in self._outcome.identities)
-        for (place, *key), targets in self._batch.missed[group.kind].items():
+        missed = cast(dict[tuple[Any, ...], set[Property]], self._batch.missed[group.kind])
+        for (place, *key), targets in missed.items():
             entry, width = self.entries[place], len(key) // len(parts)
             if by_value:
                 values = (key[turn * width : (turn + 1) * width] for turn in range(len(parts)))

@@ -33,7 +33,7 @@ def survey(program: Program, data: Data, seconds: float) -> Record:
         for batch in with_bar(stream, "predicting", -(-len(listed) // size), program.settings):
             samples.add(batch, Outcome(model, batch), gold=False)
 
-    report = samples.record() | {"hasGold": samples.has_gold, "unexplained": samples.unexplained}
+    report: Record = samples.record() | {"hasGold": samples.has_gold, "unexplained": samples.unexplained}
     if evaluation and samples.has_gold:
         sides = {side: evaluation[side] for side in ("raw", "decoded")}
         for side, results in sides.items():

@@ -46,7 +46,9 @@ const termsView = (terms) =>
 
 /** What page.py packed into the page. */
 async function unpacked() {
-  const bytes = Uint8Array.from(atob(document.getElementById("data").textContent), (letter) => letter.charCodeAt(0));
+  const letters = atob(document.getElementById("data").textContent);
+  const bytes = new Uint8Array(letters.length);
+  for (let place = 0; place < bytes.length; place++) bytes[place] = letters.charCodeAt(place); // Uint8Array.from is slow
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
