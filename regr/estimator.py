@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from regr.data.keys import InputWarning
 from regr.data.matching import Vocabulary
@@ -68,7 +67,7 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         if y is None:
             raise InputError("ConsistentClassifier requires y to be passed, but the target y is None.")
         header = [name for name in getattr(y, "columns", ()) if isinstance(name, str)]
-        y = check_array(y.toarray() if issparse(y) else y, ensure_2d=False, dtype=None, input_name="y")
+        y = check_array(y.toarray() if hasattr(y, "toarray") else y, ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
         graph = self.ontology if isinstance(self.ontology, Graph) else load_ontology(self.ontology)
         names = header if self.concepts is None else list(self.concepts)
@@ -81,8 +80,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         if not self._is_indicator:
             self._bind_classes(deepcopy(graph))
         for name in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
-            vars(self).update((name, getattr(each, name)) for each in self.estimators_ if hasattr(each, name))
+            self.__dict__.pop(name, None)
+            self.__dict__.update((name, getattr(each, name)) for each in self.estimators_ if hasattr(each, name))
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -96,7 +95,7 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return np.column_stack(picked).reshape(self._shape)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return the classifier's own probabilities, before inference: [rows, classes], or a list for several outputs."""
+        """Return the probabilities before inference: [rows, classes], or a list for several columns of names."""
         check_is_fitted(self)
         outputs = [own for each in self.estimators_ for own in _as_list(each.predict_proba(X))]
         if not self._is_indicator:
@@ -133,9 +132,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
 
     def _fitted(self, X: Any, y: NDArray[Any], parameters: dict[str, Any]) -> list[Any]:
         tags = get_tags(self.estimator)
-        takes_labels = isinstance(self.estimator, OneVsRestClassifier) or getattr(
-            tags.classifier_tags, "multi_label", 0
-        )
+        is_multi_label = tags.classifier_tags and tags.classifier_tags.multi_label
+        takes_labels = is_multi_label or isinstance(self.estimator, OneVsRestClassifier)
         takes_columns = tags.target_tags.multi_output or (self._is_indicator and takes_labels)
         if y.ndim == 1 or takes_columns or isinstance(self.estimator, FrozenEstimator):
             return [clone(self.estimator).fit(X, y, **parameters)]
@@ -148,8 +146,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     def _bind_columns(self, graph: Graph, names: Sequence[object], y: NDArray[Any]) -> None:
         if len(names) != y.shape[1] or len(self.ignore):
             raise InputError(
-                f"y has {y.shape[1]} columns of 0 and 1, and {len(names)} are named. Each needs a concept, in `concepts` "
-                "or as a DataFrame's column name, and none can be in `ignore`."
+                f"y has {y.shape[1]} columns of 0 and 1, and {len(names)} are named. Each needs a concept, in "
+                "`concepts` or as a DataFrame's column name, and none can be in `ignore`."
             )
         vocabulary = Vocabulary(graph)
         self._columns = {str(name): _concept(vocabulary, name).iri for name in names}

@@ -12,7 +12,7 @@ from regr.data.linking import Individuals, individuals, rows_of
 from regr.errors import InputError
 from regr.graph import Concept
 from regr.inference import Decoder, Violation
-from regr.logic.ontology import Taxonomy, named_individuals
+from regr.logic.ontology.taxonomy import Taxonomy, named_individuals
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -85,9 +85,9 @@ class TableChecker:
         given: dict[str, Any] = {}
         relations: list[Concept] = []
         if self._pairs and (pairs := held[0][0].pairs) is not None:
-            lists = self._pairs.named(pairs)
-            pair_matrix = _Matrix(self._pairs, _concepts([lists]), complete=False)
-            relations, given = pair_matrix.concepts, _merged(held[0][0], pair_matrix(pairs, lists))
+            listed = self._pairs.named(pairs)
+            pair_matrix = _Matrix(self._pairs, _concepts([listed]), complete=False)
+            relations, given = pair_matrix.concepts, _merged(held[0][0], pair_matrix(pairs, listed))
         if complaints := [own.complaint for own in (table, self._pairs) if own and own.complaint]:
             raise InputError("\n".join(complaints))
         decoder, named = Decoder(graph, matrix.concepts, relations), named_individuals(graph.axioms)

@@ -21,7 +21,7 @@ from regr.data.scores import ScoreTable
 from regr.data.table import Floats
 from regr.errors import InputError, suggestion
 from regr.inference import ContradictionError, Decoder
-from regr.logic.ontology import Taxonomy, named_individuals
+from regr.logic.ontology.taxonomy import Taxonomy, named_individuals
 from regr_solvers.arrays import components
 
 
@@ -35,7 +35,7 @@ class Question:
         for bracket in re.finditer(r"\(", text) if text.endswith(")") else ():
             for own in tables:
                 concept = own.vocabulary.find(text[: bracket.start()].strip(), relation=own.is_pairs)
-                if concept in own.concepts.values():
+                if concept and concept in own.concepts.values():
                     self.concept, self._rows = concept, _without_spaces(text[bracket.end() : -1])
                     return
         hint = suggestion(text.partition("(")[0], (own.titles[c] for own in tables for c in own.concepts))

@@ -114,16 +114,17 @@ def check(
         from regr.data.gold import GoldTable, open_gold
         from regr.data.opening import open_table
 
-        roles, vocabulary = (
-            _roles(id_, sample, subject, object_, pairs),
-            _vocabulary(ontology, imports, mapping, ignore),
-        )
-        rows, links = open_gold(data)
-        if pairs and links:
-            raise InputError(f"{data} is a corpus, which has its own relations. Leave out --pairs.")
-        links = open_table(pairs) if pairs else links
-        table = GoldTable(rows, vocabulary, roles, labels or ())
-        pair_table = GoldTable(links, vocabulary, roles, pairs=True) if links else None
+        roles = _roles(id_, sample, subject, object_, pairs)
+        vocabulary, rows = _vocabulary(ontology, imports, mapping, ignore), open_gold(data)
+        links, naming = open_table(pairs) if pairs else None, list[str]()
+        if isinstance(rows, tuple):
+            if any((pairs, labels, id_, sample)):
+                raise InputError(
+                    f"{data} is a corpus, not a table, so --pairs, --labels, --id and --sample do not apply."
+                )
+            (rows, links), roles, naming = rows, {role: role for role in roles}, ["labels"]
+        table = GoldTable(rows, vocabulary, roles, labels or naming)
+        pair_table = GoldTable(links, vocabulary, roles, naming, pairs=True) if links else None
         checker = TableChecker(table, pair_table, complete=not partial)
         counts = _print_findings(checker, as_json)
         checked = f"{checker.rows:,} rows" + (f" and {checker.links:,} pairs" if checker.links else "")

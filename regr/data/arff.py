@@ -9,7 +9,7 @@ from reprlib import repr as brief
 from typing import Literal
 
 from regr.data.files import read_text
-from regr.data.table import Table
+from regr.data.table import Block, Table
 from regr.errors import InputError
 from regr.graph import Concept, Graph
 
@@ -76,7 +76,7 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
                 raise InputError(f"{where}: the attribute {attributes[column].name!r} does not declare {odd[0]!r}.")
         rows.append(row)
         numbers.append(number)
-    table = ArffTable.of_rows(path, [each.name for each in attributes], rows, numbers)
+    table = ArffTable(path, [each.name for each in attributes], iter([Block.of_rows(rows, numbers)] if rows else []))
     table.attributes = attributes
     return table
 
@@ -97,7 +97,7 @@ def load_hierarchy(path: str | PathLike[str]) -> Graph:
 
 
 def _attributes(lines: Iterable[tuple[int, str]], path: Path) -> list[Attribute]:
-    attributes = []
+    attributes: list[Attribute] = []
     for number, line in lines:
         keyword = line.split()[0].lower()
         if keyword == "@data" and attributes:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from regr.data.keys import note
 from regr.data.matching import Vocabulary, folded, listed
 from regr.data.table import Block, Floats, Table
-from regr.errors import InputError, suggestion
+from regr.errors import InputError, printable, suggestion
 from regr.graph import Concept
 
 # The columns that are known by their names, unless the ontology has a concept of that name.
@@ -106,7 +106,9 @@ class ConceptTable:
         """Return the error for names that should be concepts, with the options that would mend them."""
         every, noun = list(names), "relation" if self.is_pairs else "class"
         guesses = ((name, self.vocabulary.guess(name, relation=self.is_pairs)) for name in every[:12])
-        options = " ".join(f"--map {quote(f'{name[:80]}={guess or noun.upper()}')}" for name, guess in guesses)
+        options = " ".join(
+            f"--map {quote(f'{printable(name[:80])}={guess or noun.upper()}')}" for name, guess in guesses
+        )
         graph = self.vocabulary.graph
         if any(self.vocabulary.find(name, relation=not self.is_pairs) for name in every[:1]):
             other, place = ("class", "table of rows") if self.is_pairs else ("relation", "table that --pairs names")

@@ -8,7 +8,7 @@ from reprlib import repr as brief
 from typing import Any, TextIO, TypeAlias
 
 from regr.data.formats import Format, Sample
-from regr.data.keys import Keys
+from regr.data.keys import Keys, note
 from regr.errors import InputError
 
 Span: TypeAlias = tuple[int, int, str]
@@ -64,6 +64,8 @@ def conll_samples(text: str, path: Path, keys: Keys) -> list[Sample]:
             )
         if is_tagged and not _TAG.fullmatch(cells[-1]):
             raise InputError(f"{path}, line {number}: {brief(cells[-1])} is no tag, such as O, B-people or I-people.")
+    if width > 2 + is_tagged:
+        note(f"{path} has {width} columns. The first two are read, and the last if it has tags; the others are not.")
     samples = []
     for sentence in sentences:
         columns = [list(column) for column in zip(*(cells for _, cells in sentence), strict=True)]

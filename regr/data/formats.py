@@ -3,7 +3,8 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from reprlib import repr as brief
@@ -55,23 +56,14 @@ class JsonLines(Format):
     """A JSON object on each line. A file that holds one list of objects is read as well."""
 
     def parse(self, text: str, path: Path) -> list[Sample]:
-        if text.lstrip().startswith("["):
-            listed = parse_json(text, path)
-            records = dict(zip(_origins(text, len(listed), path), listed, strict=True))
-        else:
-            lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
-            records = {f"{path}, line {number}": parse_json(line, path, number) for number, line in lines}
-        for origin, record in records.items():
-            if not isinstance(record, dict):
-                raise InputError(f"{origin} must be a JSON object, not {brief(record)}.")
-        return [Sample(record, origin) for origin, record in records.items()]
+        return list(json_records(io.StringIO(text), path))
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
         write_json(stream, map(self.record, samples), as_list=False)
 
 
 class Tabular(Format):
-    """A table with a row a sample. Each keyword makes a vector of some columns: `Tabular(size=["height", "weight"])`."""
+    """A row a sample. Each keyword makes a vector of some columns: `Tabular(size=["height", "weight"])`."""
 
     def __init__(self, **vectors: Sequence[str]) -> None:
         if odd := [key for key, names in vectors.items() if isinstance(names, str) or not names]:
@@ -87,6 +79,26 @@ class Tabular(Format):
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
         names, rows = as_rows(samples)
         write_rows(stream, [names, *rows])
+
+
+def json_records(text: Iterable[str], path: Path) -> Iterator[Sample]:
+    """Yield the object on each line as it is read, or else the objects of the file's one list."""
+    lines, head = iter(text), list[str]()
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            break
+    records: Iterable[tuple[str, Any]]
+    if "".join(head).lstrip().startswith("["):
+        listed = parse_json(whole := "".join([*head, *lines]), path)
+        records = zip(_origins(whole, len(listed), path), listed, strict=True)
+    else:
+        filled = ((number, line.rstrip()) for number, line in enumerate(chain(head, lines), 1) if line.strip())
+        records = ((f"{path}, line {number}", parse_json(line, path, number)) for number, line in filled)
+    for origin, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{origin} must be a JSON object, not {brief(record)}.")
+        yield Sample(record, origin)
 
 
 def _origins(text: str, count: int, path: Path) -> list[str]:

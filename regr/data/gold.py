@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice, tee
 from json import dumps
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from regr.data.conll import Conll
 from regr.data.corpus import EntityRelationCorpus
 from regr.data.exchange import format_of
 from regr.data.files import read_lines
-from regr.data.formats import JsonLines, Sample
+from regr.data.formats import Sample, json_records
 from regr.data.keys import note
 from regr.data.matching import Vocabulary, folded, listed
 from regr.data.opening import open_table, table_at
@@ -80,10 +80,11 @@ class GoldTable(ConceptTable):
                 row = next(row for row, cell in enumerate(cells) if odd[0] in (lists[cell] or ()))
                 self._first_odd = self.table.where(rows.lines[row])
             self._odd |= dict.fromkeys(odd)
-            meant = {cell: some and [c for name in some if (c := concepts[name])] for cell, some in lists.items()}
+            known = {cell: some for cell, some in lists.items() if some is not None}
+            meant = {cell: [c for name in some if (c := concepts[name])] for cell, some in known.items()}
             for row, cell in enumerate(cells):
-                if (more := meant[cell]) is not None:
-                    found[row] = [*(found[row] or ()), *more]
+                if cell in meant:
+                    found[row] = [*(found[row] or ()), *meant[cell]]
         return found
 
     def _is_name(self, name: str) -> bool:
@@ -98,26 +99,25 @@ class GoldTable(ConceptTable):
         return 2 * sum(hits) > len(hits)
 
 
-def open_gold(path: Path) -> tuple[Table, Table | None]:
-    """Return a table of rows and, for a corpus of sentences with relations, one of pairs."""
-    lines = read_lines(path)
-    head = list(islice(lines, 200))
-    kind = format_of(path, "".join(head))
+def open_gold(path: Path) -> Table | tuple[Table, Table]:
+    """Return a table or, for a corpus of sentences, one of its entities and one of its relations."""
+    rest = read_lines(path)
+    head = list(islice(rest, 200))
+    kind, (lines, ahead) = format_of(path, "".join(head)), tee(chain(head, rest))
+    if kind == "json" and "tokens" not in next(json_records(ahead, path), {}):
+        kind = "table"
+    del ahead  # or it would hold every line
     if kind in ("table", "text", None):
-        return open_table(path, (line for part in (head, lines) for line in part)), None
-    text = "".join([*head, *lines])
-    if kind == "json" and not any({"tokens", "entities"} <= each.keys() for each in JsonLines().parse(text, path)):
-        return open_table(path, [text]), None
-    sentences = (Conll() if kind == "conll" else EntityRelationCorpus()).parse(text, path)
+        return open_table(path, lines)
+    sentences = (Conll() if kind == "conll" else EntityRelationCorpus()).parse("".join(lines), path)
     rows, pairs = list[tuple[list[str], Sample]](), list[tuple[list[str], Sample]]()
     for number, sentence in enumerate(sentences):
         for cells in _rows_of(sentence):
             (rows if len(cells) == 2 else pairs).append(([str(number), *cells], sentence))
     if not rows:
         raise InputError(f"{path} has no labels to check.")
-    return _table(path, ["sample", "id", "labels"], rows), _table(
-        path, ["sample", "subject", "object", "labels"], pairs
-    )
+    entities = _table(path, ["sample", "id", "labels"], rows)
+    return entities, _table(path, ["sample", "subject", "object", "labels"], pairs)
 
 
 def _table(path: Path, names: list[str], rows: list[tuple[list[str], Sample]]) -> Table:
@@ -141,7 +141,7 @@ def _rows_of(sentence: Sample) -> Iterator[list[str]]:
         labels.setdefault((start, end), []).append(name)
     ids, seen = {}, Counter[str]()
     for (start, end), names in sorted(labels.items()):
-        words = " ".join(sentence["tokens"][start:end]).encode(errors="backslashreplace").decode()
+        words = " ".join(sentence["tokens"][start:end])
         seen[words] += 1
         ids[start, end] = words if seen[words] == 1 else f"{words} #{seen[words]}"
         yield [ids[start, end], "?" if names is None else dumps(names)]

@@ -52,7 +52,7 @@ def descriptions(answers: Iterable[Answer], base: str | None) -> Iterator[Descri
     for individuals, samples, of_rows, of_pairs in answers:
         texts, things = individuals.table.cells(individuals.rows, "text"), []
         for row, key in enumerate(individuals.keys):
-            things.append(Thing(key, texts and texts[row] or None, iri=individuals.iri(row, base)))
+            things.append(Thing(key, texts[row] if texts else None, iri=individuals.iri(row, base)))
             if (name := things[-1].iri or key) in seen:
                 raise individuals.repeated(row)
             seen.add(name)

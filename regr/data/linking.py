@@ -26,7 +26,7 @@ class Individuals:
 
     def __init__(self, table: ConceptTable, rows: Rows, pairs: tuple[ConceptTable, Rows] | None = None) -> None:
         self.table, self.rows = table, rows
-        self.pair_table, self.pairs = pairs or (None, None)
+        self.pair_table, self.pairs = pairs[0] if pairs else None, pairs[1] if pairs else None
         self.sample_names = table.cells(rows, "sample")
         # Where both tables name the sample, an id or a row number need only be unique within it.
         self._is_scoped = self.sample_names is not None and (pairs is None or "sample" in pairs[0].roles)

@@ -18,11 +18,12 @@ CERTAIN = 750.0
 
 def logarithm(probabilities: NDArray[Any]) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.maximum(np.log(probabilities.clip(0, 1), dtype=np.float64), -CERTAIN)
+        logarithms: Floats = np.log(probabilities.clip(0, 1), dtype=np.float64)
+    return logarithms.clip(min=-CERTAIN)
 
 
 def log_odds(probabilities: NDArray[Any]) -> Floats:
-    odds = probabilities.clip(0, 1).astype(np.float64, copy=False)
+    odds: Floats = probabilities.clip(0, 1).astype(np.float64, copy=False)
     with np.errstate(divide="ignore"):
         np.log(np.divide(odds, 1 - odds, out=odds), out=odds)
     return odds.clip(-CERTAIN, CERTAIN, out=odds)

@@ -96,7 +96,7 @@ class ScoreTable(ConceptTable):
         if not self._reading.log_odds:
             beyond = (values < -_ROUNDING) | (values > 1 + _ROUNDING)
             table.refuse(block, columns, beyond, "is no probability from 0 to 1. For log-odds, add --log-odds.")
-        if block is table.first and len(values) > 1:
+        if block is table.first and min(values.shape) > 1:
             self._doubt(values)
         return values
 
@@ -148,6 +148,8 @@ class ScoreTable(ConceptTable):
             except ValueError:
                 continue
         is_in_range = self._reading.log_odds or not any(number < 0 or number > 1 for number in numbers)
+        if self._reading.log_odds and numbers and self.vocabulary.guess(self.titles[column], relation=self.is_pairs):
+            return True
         return is_in_range and any(number % 1 > 0 for number in numbers)
 
     def _doubt(self, values: Floats) -> None:

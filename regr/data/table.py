@@ -40,6 +40,10 @@ class Block:
     cells: Sequence[Any]
     lines: Sequence[int]
 
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Self:
+        return cls([_array(column) for column in zip(*rows, strict=True)], lines)
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -77,11 +81,6 @@ class Table:
         self.first = next(self.rest, Block([pa.nulls(0, pa.string())] * len(self.names), []))
         self._marks: set[str] = set()
         self._sums: dict[tuple[int, ...], Floats] = {}
-
-    @classmethod
-    def of_rows(cls, path: Path, names: list[str], rows: Sequence[Sequence[str]], lines: Sequence[int]) -> Self:
-        cells = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
-        return cls(path, names, iter([Block(cells, lines)] if rows else []))
 
     def __iter__(self) -> Iterator[Block]:
         return chain([self.first], self.rest)
@@ -170,6 +169,14 @@ def joined(blocks: Iterable[Block]) -> Block:
     listed = list(blocks)
     cells = [pa.concat_arrays(parts) for parts in zip(*(block.cells for block in listed), strict=True)]
     return Block(cells, [line for block in listed for line in block.lines])
+
+
+def _array(texts: Sequence[str]) -> Any:
+    """Do what `pa.array` does, without its import of pandas. JSON can spell half a surrogate pair, which is escaped."""
+    cells = [text.encode(errors="backslashreplace") for text in texts]
+    offsets = np.cumsum([0, *map(len, cells)])
+    buffers = pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(b"".join(cells))
+    return pa.LargeStringArray.from_buffers(len(cells), *buffers)
 
 
 def _count(cells: Any, pattern: str) -> int:

@@ -1,6 +1,8 @@
 """Tables as a program's data: a row a sample."""
 
+import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -80,10 +82,10 @@ class _Columns:
     def values(self, column: int) -> list[Any]:
         """Return numbers, truth values, lists or text, whichever the column holds. What is missing is None."""
         if self.block.is_numeric(column):
-            numbers = self.table.numbers(self.block, [column])[:, 0]
-            known = ~np.isnan(numbers)
-            is_whole = all(text.lstrip("+-").isdecimal() for text in np.array(self.block.texts(column), object)[known])
-            return [(int(n) if is_whole else n) if n == n else None for n in numbers.tolist()]
+            numbers = self.table.numbers(self.block, [column])[:, 0].tolist()
+            given = list(zip(self.block.texts(column), numbers, strict=True))
+            is_whole = all(re.fullmatch(r"[-+]?\d{1,30}", text) for text, number in given if not isnan(number))
+            return [None if isnan(number) else int(text) if is_whole else number for text, number in given]
         texts = self.block.texts(column)
         if set(map(str.lower, texts)) <= {"true", "false", ""}:
             return [text.lower() == "true" if text else None for text in texts]
@@ -101,7 +103,7 @@ class _Columns:
             where = self.table.where(self.block.lines[texts.index("")], column)
             note(f"{where}: an empty cell says that no label holds. Write ? where the labels are unknown.")
         spelled = {
-            cell: given and [known.get(name, known.get(folded(name), name)) for name in given]
+            cell: None if given is None else [known.get(name, known.get(folded(name), name)) for name in given]
             for cell, given in found.items()
         }
         return [spelled[text] for text in texts]
@@ -113,7 +115,7 @@ class _Columns:
         if present and (absent := [str(name) for name in columns if name not in present]):
             note(f"{self.table.path} has no column for {listed(absent)}, which hold only where a subclass does.")
         rows = self.table.truths(self.block, list(present.values())).tolist() if present else []
-        return [{name: bool(n) if n == n else None for name, n in zip(present, row, strict=True)} for row in rows]
+        return [{name: None if isnan(n) else bool(n) for name, n in zip(present, row, strict=True)} for row in rows]
 
     def vector(self, columns: Sequence[int]) -> list[Any]:
         """Return the columns side by side, with NaN for what is missing. ARFF's nominal ones are one-hot."""

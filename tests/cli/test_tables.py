@@ -111,7 +111,12 @@ def test_pairs_change_the_rows_and_why_says_how(regr):
     files = "--pairs", "p.csv", "-o", "l.tsv", "--pairs-output", "lp.jsonl"
     done = regr("decode", EMR, "s.csv", *files, "--why", "Organization(Acme)", "--why", "live_in(Ann,Acme)")
     assert Path("l.tsv").read_text().endswith("Acme\t0\t1\t0\n")
-    assert json.loads(Path("lp.jsonl").read_text()) == dict(subject="Ann", object="Acme", work_for=True, live_in=False)
+    assert json.loads(Path("lp.jsonl").read_text()) == {
+        "subject": "Ann",
+        "object": "Acme",
+        "work_for": True,
+        "live_in": False,
+    }
     assert "forced by work_for(Ann, Acme) and [work_for Range organization]" in done.out
     assert "live_in(Ann, Acme) does not hold, and the learner gave it 0.10" in done.out
 
@@ -299,8 +304,8 @@ def test_neither_command_loads_torch_or_pandas(regr):
     script = f"""
 import sys
 from regr.cli import app
-app(["decode", {str(EMR)!r}, "s.csv", "-o", "l.csv"], standalone_mode=False)
-app(["check", {str(EMR)!r}, "l.csv"], standalone_mode=False)
+app(["decode", {str(EMR)!r}, "s.csv", "-o", "l.jsonl"], standalone_mode=False)
+app(["check", {str(EMR)!r}, "l.jsonl"], standalone_mode=False)
 print({{"torch", "pandas", "sklearn"}} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -75,7 +75,7 @@ def test_a_column_for_each_label_and_columns_that_nothing_reads(file):
         samples = pets().read(file("a.csv", "ID,size,dog,Cat,colour\n007,1,yes,,red\n"))
     assert samples == [{"id": "007", "size": 1, "kind": {"Dog": True, "cat": None}, "colour": "red"}]
     assert samples[0].origin.endswith("a.csv, line 2")
-    with pytest.raises(InputError, match="no column 'size'.*Did you mean 'sizes'"):
+    with pytest.raises(InputError, match=r"no column 'size'.*Did you mean 'sizes'"):
         pets().read(file("a.csv", "sizes,kind\n1,cat\n"))
     with pytest.raises(InputError, match=r"a\.csv, line 3 has the unknown label 'cow'"):
         pets().fit(file("a.csv", "size,kind\n1,cat\n2,cow\n"))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regr.data import delimited
+from regr.data import delimited, opening
 from regr.data.arff import load_hierarchy
 from regr.data.opening import open_table
 from regr.data.table import joined
@@ -90,6 +90,14 @@ def test_json_is_a_table_with_nested_keys_and_lines(read):
         read(json.dumps(records, indent=1).replace("0.25", '"x"'), "t.json")
     with pytest.raises(InputError, match="record 2, under 'dog'"):
         read(json.dumps(records).replace("0.25", '"x"'), "t.json")
+
+
+def test_json_lines_stream_and_lose_no_late_key(read, monkeypatch):
+    monkeypatch.setattr(opening, "BLOCK_RECORDS", 2)
+    text = '{"id": "a", "dog": 1, "cat": null}\n' * 5
+    np.testing.assert_array_equal(read(text, "t.jsonl")[2], [[1, np.nan]] * 5)
+    with pytest.raises(InputError, match="line 6 has the key 'cow'"):
+        read(text + '{"cow": 1}', "t.jsonl")
 
 
 def test_blocks_keep_every_row_and_its_line(tmp_path, monkeypatch):
