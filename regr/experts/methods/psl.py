@@ -70,7 +70,9 @@ class PSL(WeightLearner, BatchMethod):
         values[..., where["additive"]] = 1 - values[..., where["additive"]]
         measures = np.concatenate([np.full(part.stop - part.start, k) for k, part in enumerate(where.values())])
         rules = 2 * (np.arange(kernels)[:, None, None] * len(MEASURES) + measures)
-        rest = dependencies.densities + self._conditions(evidence, stage) + absent[:, None, :, None] - 2
+        # A budget thins the densities until no rule's body can hold, so a fair share of the neighbours counts in full.
+        densities = np.minimum(dependencies.densities * (self.shape.experts if stage == "before" else 1), 1)
+        rest = densities + self._conditions(evidence, stage) + absent[:, None, :, None] - 2
         subjects = variables[:, None, :, None]
         parts += [
             (rules, size, subjects, values + rest),
