@@ -23,7 +23,7 @@ from regr.rules.swrl import Rules
 
 ONTOLOGY = Path(__file__).resolve().parents[1] / "ontologies" / "job_shop.owl"
 SHOPS = 20  # simulated side by side
-TEST_EPISODES = 10  # in each of them, after one to fill the shop
+TEST_EPISODES = 5  # in each of them, after one to fill the shop
 TEST_SEED = 1_000_000
 MACHINES = [f"m{number + 1}" for number in range(len(GROUPS))]
 
@@ -93,6 +93,7 @@ def train_and_test(run: Run) -> dict[str, Any]:
 
     shops = VecNormalize(DummyVecEnv([make] * SHOPS), gamma=0.8)
     settings = dict(n_steps=EPISODE, batch_size=500, n_critic_updates=4, cg_max_steps=10, target_kl=0.02)
+    settings["policy_kwargs"] = dict(net_arch=dict(pi=[], vf=[64]))  # a linear policy does as well here, and sooner
     agent = TRPO("MlpPolicy", shops, gamma=0.8, gae_lambda=0.8, seed=run.seed * SHOPS, device="cpu", **settings)
     agent.learn(run.steps, callback=lambda state, _: note(state["infos"]))
     curve = np.reshape(episodes, (-1, SHOPS, 2))[..., 0].mean(axis=1)
@@ -137,7 +138,7 @@ def main() -> None:
     parser.add_argument("--load", nargs="+", choices=LOADS, default=list(LOADS))
     parser.add_argument("--noise", nargs="+", choices=levels, default=levels)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--steps", type=int, default=100_000, help="decisions to train on")
+    parser.add_argument("--steps", type=int, default=60_000, help="decisions to train on")
     parser.add_argument("--results", type=Path, default=Path("job_shop.jsonl"))
     options = parser.parse_args()
     if min(options.seeds, options.steps) < 1:

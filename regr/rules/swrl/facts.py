@@ -5,7 +5,7 @@ from reprlib import repr as brief
 from typing import Any
 
 from regr.errors import InputError
-from regr.graph.expressions import OWL
+from regr.graph.expressions import OWL, THING
 from regr.rules.swrl.chaining import Plan
 from regr.rules.swrl.clauses import Predicate, Row
 from regr.rules.swrl.derivation import Derivation, Evidence, Fact, show_fact
@@ -49,6 +49,8 @@ class Facts:
         return Derivation(self._evidence, predicate, row)
 
     def _rows(self, predicate: Predicate) -> dict[Row, int]:
+        if predicate.iri == THING.iri:
+            raise InputError("owl:Thing is derived only for rules that read it. Conclude a class from it in a rule.")
         if not self._plan.covers(predicate):
             raise InputError(f"{predicate.name} was not derived, since no goal needs it. Add it to the goals.")
         return self._evidence.relations[predicate].rows

@@ -122,11 +122,9 @@ class Rules:
         return given
 
     def _conditions(self, atoms: tuple[swrl.Atom, ...]) -> list[Condition]:
-        for atom in atoms:
-            if isinstance(atom, swrl.ClassAtom) and not (
-                isinstance(atom.expression, ex.Named) or ex.is_data(atom.expression)
-            ):
-                raise RuleError(f"A goal or a fact names its class, and {atom} does not. Conclude one in a rule.")
+        for kind in (atom.expression for atom in atoms if isinstance(atom, swrl.ClassAtom)):
+            if kind == ex.THING or not (isinstance(kind, ex.Named) or ex.is_data(kind)):
+                raise RuleError(f"A goal or a fact cannot use '{kind}'. Conclude a class from it in a rule.")
         return [self._loaded.condition(atom, swrl.Rule(atoms, ())) for atom in atoms]
 
     def __repr__(self) -> str:

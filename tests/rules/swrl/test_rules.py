@@ -89,6 +89,8 @@ def test_text_adds_to_an_ontology(zoo):
 def test_thing_holds_of_every_individual(zoo):
     found = Rules(zoo, "owl:Thing(?x) -> Seen(?x)").run("eats(okapi, fern)")["Seen"]
     assert sorted(found) == ["fern", "gnu", "grass", "leo", "okapi", "park", "pen", "town"]
+    with pytest.raises(RuleError, match="cannot use 'Thing'"):
+        Rules(zoo).query("owl:Thing(?x)")
 
 
 def test_a_domain_does_not_keep_an_aggregate_from_running(zoo):
