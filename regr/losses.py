@@ -1,6 +1,7 @@
 """Losses that read the constraints, for any torch training loop. Each is a sum over the batch.
 
-The arguments are those of a `Decoder`'s call, with the gold labels after each table of scores: 1, 0, or NaN for unknown.
+The arguments are those of a `Decoder`'s call, with the gold labels after each table of scores: 1, 0, or NaN for
+unknown. `other_labels` has those of concepts that are no columns, as `{"true": {concept: rows}, "false": ...}`.
 """
 
 from __future__ import annotations
@@ -31,14 +32,15 @@ def likelihood_loss(
     pair_labels: Array = None,
     samples: Array = None,
     *,
+    other_labels: Context | None = None,
     draws: int = 8,
     **context: Unpack[Context],
 ) -> Tensor:
     """Return the negative log of the probability of the known labels, among the consistent outputs."""
-    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context)
+    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context, other_labels)
     free, bound = (
-        decoder.log_partition(table, lesson.pairs, pair_table, samples, draws=draws, **context)
-        for table, pair_table in (lesson.scores, lesson.fixed())
+        decoder.log_partition(table, lesson.pairs, pair_table, samples, draws=draws, **known)
+        for (table, pair_table), known in ((lesson.scores, context), (lesson.fixed(), lesson.known))
     )
     return (free - bound - lesson.score([gold == np.inf for gold in lesson.gold])).to(scores.device)
 
@@ -51,16 +53,22 @@ def margin_loss(
     pair_scores: Tensor | None = None,
     pair_labels: Array = None,
     samples: Array = None,
+    *,
+    other_labels: Context | None = None,
     **context: Unpack[Context],
 ) -> Tensor:
     """Return by how much the best output with the known labels fails to lead each other by its number of mistakes.
 
     The weights of soft constraints steer both outputs, and are left out of the value.
     """
-    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context)
-    rival = lesson.decode([table - gold.sign() for table, gold in zip(lesson.scores, lesson.gold, strict=True)])
+    lesson = _Lesson(decoder, scores, labels, pairs, pair_scores, pair_labels, samples, context, other_labels)
+    rival = lesson.decode(
+        [table - gold.sign() for table, gold in zip(lesson.scores, lesson.gold, strict=True)], context
+    )
     mistakes = sum((gold.isinf() & (taken != (gold > 0))).sum() for taken, gold in zip(rival, lesson.gold, strict=True))
-    return (lesson.score(rival) + mistakes - lesson.score(lesson.decode(lesson.fixed()))).to(scores.device)
+    return (lesson.score(rival) + mistakes - lesson.score(lesson.decode(lesson.fixed(), lesson.known))).to(
+        scores.device
+    )
 
 
 class ConstraintLoss:
@@ -128,9 +136,10 @@ class _Lesson:
         pair_labels: Array,
         samples: Array,
         context: Context,
+        other_labels: Context | None,
     ) -> None:
         batch = read_batch(decoder.planner.columns, scores, pairs, pair_scores, samples, context)
-        self._decoder, self._samples, self._context = decoder, samples, context
+        self._decoder, self._samples, self.known = decoder, samples, _joined(context, other_labels or {})
         self.pairs, self.scores = batch.pairs, tensors(batch, scores, pair_scores)
         given = {"labels": labels, "pair_labels": batch.pair_scores if pairs is None else pair_labels}
         wanted = [_gold(*named, table) for named, table in zip(given.items(), self.scores, strict=True)]
@@ -138,20 +147,32 @@ class _Lesson:
             [
                 torch.where(table.isinf(), table, gold.clamp(-_DENIAL, 1))
                 for table, gold in zip(self.scores, wanted, strict=True)
-            ]
+            ],
+            self.known,
         )
         self.gold = [gold.where(taken == (gold > 0), 0) for gold, taken in zip(wanted, nearest, strict=True)]
 
     def fixed(self) -> list[Tensor]:
         return [gold.where(gold.isinf(), table) for table, gold in zip(self.scores, self.gold, strict=True)]
 
-    def decode(self, tables: list[Tensor]) -> list[Tensor]:
-        out = self._decoder(tables[0], self.pairs, tables[1], self._samples, **self._context)
+    def decode(self, tables: list[Tensor], context: Context) -> list[Tensor]:
+        out = self._decoder(tables[0], self.pairs, tables[1], self._samples, **context)
         return [out.labels, out.pair_labels]
 
     def score(self, labels: list[Tensor]) -> Tensor:
         unary, binary = (t.where(own & t.isfinite(), 0).sum() for t, own in zip(self.scores, labels, strict=True))
         return unary + binary
+
+
+def _joined(context: Context, labels: Context) -> Context:
+    if odd := labels.keys() - {"true", "false"}:
+        raise InputError(f'other_labels has "true" and "false", not {min(odd)!r}.')
+    joined = context.copy()
+    for name in ("true", "false"):
+        ours, theirs = context.get(name) or {}, labels.get(name) or {}
+        both = {key: np.concatenate((ours[key], theirs[key])) for key in ours.keys() & theirs.keys()}
+        joined[name] = {**ours, **theirs, **both}
+    return joined
 
 
 def _gold(what: str, labels: Array, scores: Tensor) -> Tensor:

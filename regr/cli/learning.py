@@ -30,6 +30,8 @@ def train(
     out: Annotated[Path, typer.Option(help="The folder for the model and its checkpoint.", show_default=False)],
     dev: Annotated[Path | None, typer.Option(help="Data for early stopping and for the final table.")] = None,
     hold_out: Annotated[float | None, typer.Option(help="Take this share of the training data as dev data.")] = None,
+    unlabelled: Annotated[Path | None, typer.Option(help="More data, whose labels are not read.")] = None,
+    objective: Annotated[str | None, typer.Option(help="independent, likelihood, constraints or margin.")] = None,
     epochs: Annotated[int | None, typer.Option(help="In place of the script's.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="In place of the script's.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="In place of the script's.")] = None,
@@ -48,6 +50,7 @@ def train(
 
     program = load_script(script, seed or 0)
     given = {
+        "objective": objective,
         "epochs": epochs,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
@@ -56,7 +59,7 @@ def train(
     }
     program.settings = program.settings.changed({name: value for name, value in given.items() if value is not None})
     samples, held_out = (train, dev) if hold_out is None else _held_out(list(program.read(train)), hold_out)
-    program.fit(samples, held_out, out=out, resume=resume, overwrite=overwrite)
+    program.fit(samples, held_out, unlabelled=unlabelled, out=out, resume=resume, overwrite=overwrite)
     if held_out:
         _report(program, held_out, show)
     print(f"The model is in {out}.")

@@ -18,6 +18,9 @@ class ContradictionError(RegrError):
         super().__init__(sources, facts, axioms)
         self.sources, self.facts, self.axioms = list(sources), list(facts), list(axioms or map(str, sources))
 
+    def within(self, sample: str) -> "ContradictionError":
+        return ContradictionError(self.sources, [*self.facts, f"the rows of {sample}"], self.axioms)
+
     def __str__(self) -> str:
         lines = [*self.axioms, *(["fixed: " + ", ".join(self.facts)] if self.facts else [])]
         return "\n  ".join(["No output is consistent, because these cannot all hold:", *lines])

@@ -67,18 +67,18 @@ def prepare(plan: Plan, samples: Samples, size: int, *, fit: bool) -> None:
     _run_once(plan, samples, size)
     for node in new:
         if isinstance(node.sensor, LogisticRegressionLearner) and any(t in plan.labels for t in node.properties):
-            node.sensor.start_from(_base_rates(plan, node, samples, size))
+            node.sensor.start_from(_label_counts(plan, node, samples, size))
 
 
-def _base_rates(plan: Plan, node: Node, samples: Samples, size: int) -> torch.Tensor:
-    """Return the log-odds of each label. Starting there, a head need not unlearn that half of all pairs are related."""
-    numbers = range(0, len(samples), -(-len(samples) // _SAMPLES_FOR_RATES))
-    gold, counts = Gold(plan, node.properties, node.kind), torch.full((2, len(node.properties)), 0.5)
+def _label_counts(plan: Plan, node: Node, samples: Samples, size: int) -> torch.Tensor:
+    """Count true and false labels. Starting from those, a head need not unlearn that half of all pairs are related."""
+    numbers = range(0, len(samples), 1 if node.kind is plan.root else -(-len(samples) // _SAMPLES_FOR_RATES))
+    gold, counts = Gold(plan, node.properties, node.kind), torch.zeros(2, len(node.properties))
     for start in range(0, len(numbers), size):
         own = numbers[start : start + size]
         labels = gold(Batch(plan, [samples[number] for number in own], own))
         counts += torch.stack([labels, 1 - labels]).nansum(dim=1)
-    return (counts[0] / counts[1]).log()
+    return counts
 
 
 def _run_once(plan: Plan, samples: Samples, size: int) -> None:

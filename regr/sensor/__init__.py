@@ -8,6 +8,7 @@ from regr.sensor.labels import LabelSensor
 from regr.sensor.neural import DenseLearner, LogisticRegressionLearner, ModuleLearner, RNNLearner, TorchLearner
 from regr.sensor.readers import FunctionSensor, ReaderSensor, SplitSensor
 from regr.sensor.syntax import AncestorSensor, DependencySensor, Parser, SyntaxSensor
+from regr.sensor.tabular import HierarchicalLearner, ScaleSensor
 from regr.sensor.transformer import TransformerLearner
 from regr.sensor.words import EmbedderLearner, VocabularySensor, word_pieces, word_shape
 
@@ -23,6 +24,7 @@ __all__ = [
     "Examples",
     "FittedLearner",
     "FunctionSensor",
+    "HierarchicalLearner",
     "LabelSensor",
     "Learner",
     "LikelySensor",
@@ -32,6 +34,7 @@ __all__ = [
     "PoolSensor",
     "RNNLearner",
     "ReaderSensor",
+    "ScaleSensor",
     "Sensor",
     "SensorError",
     "SplitSensor",

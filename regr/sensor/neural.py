@@ -130,10 +130,10 @@ class LogisticRegressionLearner(VectorLearner):
     def build(self, **sizes: Any) -> nn.Module:
         return nn.Sequential(nn.Dropout(self.dropout), nn.Linear(sizes["width"], sizes["heads"]))
 
-    def start_from(self, log_odds: Tensor) -> None:
-        """Set each head's bias, [heads]."""
+    def start_from(self, counts: Tensor) -> None:
+        """Set each head's bias from how often its label was true and false, [2, heads]."""
         assert isinstance(self.module, nn.Sequential)
-        self.module.get_parameter("1.bias").data.copy_(log_odds)
+        self.module.get_parameter("1.bias").data.copy_(((counts[0] + 0.5) / (counts[1] + 0.5)).log())
 
     def compute(self, batch: Batch, node: Node) -> Column:
         features = self.features(batch, node)

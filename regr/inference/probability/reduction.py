@@ -34,9 +34,9 @@ def reduced(program: Program, scored: Bools) -> Reduced:
     node, program = np.arange(program.size), program.sorted_out()
     while True:
         helps, harms = _effects(program)
-        idle = ~scored & np.isfinite(program.scores)
-        false = (program.scores == -np.inf) | (idle & ~helps)
-        true = (program.scores == np.inf) | (idle & helps & ~harms & (program.scores == 0))
+        idle, costless = ~scored & np.isfinite(program.scores), ~scored & (program.scores == 0)
+        false = (program.scores == -np.inf) | (idle & (helps == 0))
+        true = (program.scores == np.inf) | (costless & (helps > 0) & (harms == 0))
         propagate(program, true, false)
         if (true | false).any():
             program, kept = remainder(program, true, ~(true | false))
@@ -44,9 +44,14 @@ def reduced(program: Program, scored: Bools) -> Reduced:
             moved[kept] = np.arange(len(kept))
             scored = scored[kept]
         else:
-            count, moved = cycles(program.tails, program.heads, program.size)
+            # An unscored atom with one edge as its only call may as well equal the other end.
+            lowered = (costless & (helps == 1))[program.heads]
+            raised = (costless & (harms == 1) & ~marks(program.heads[lowered], program.size))[program.tails]
+            tails, heads = program.tails, program.heads
+            both_ways = lowered | raised
+            count, moved = cycles(np.append(tails, heads[both_ways]), np.append(heads, tails[both_ways]), program.size)
             if count == program.size:
-                tails, heads = np.divmod(sorted_set(program.tails * count + program.heads), max(count, 1))
+                tails, heads = np.divmod(sorted_set(tails * count + heads), max(count, 1))
                 return Reduced(program._replace(tails=tails, heads=heads), node, scored)
             rows = program.linear()
             rows = Rows.merged(rows.row, moved[rows.atom], rows.coefficient, rows.bound)
@@ -55,9 +60,9 @@ def reduced(program: Program, scored: Bools) -> Reduced:
         node = np.append(moved, [FALSE, TRUE])[node]
 
 
-def _effects(program: Program) -> tuple[Bools, Bools]:
-    """Mark the atoms whose truth can satisfy a row, and those whose truth can break one."""
+def _effects(program: Program) -> tuple[Ints, Ints]:
+    """Count, for each atom, the rows that its truth can satisfy, and those that it can break."""
     rows = program.rows
     helps = np.concatenate((program.heads, rows.atom[rows.coefficient < 0]))
     harms = np.concatenate((program.tails, program.member, rows.atom[rows.coefficient > 0]))
-    return marks(helps, program.size), marks(harms, program.size)
+    return np.bincount(helps, minlength=program.size), np.bincount(harms, minlength=program.size)
