@@ -83,9 +83,11 @@ def make(program, samples, path):
     asked = [(p, fact) for p in program.stream(samples) for fact in {*p.entities, *p.relations, *p.changes}]
     some = asked[:: max(len(asked) // 200, 1)]
     each = sum(seconds(prediction.why, fact) for prediction, fact in some) / len(some)
+    looping = evaluating + each * len(asked)
     print(f"{len(samples):,} samples, {len(asked):,} predicted labels, {path.stat().st_size / 1e6:.1f} MB")
     print(f"evaluate {evaluating:.1f} s, report {reporting:.1f} s")
-    print(f"why takes {1000 * each:.1f} ms a label: {each * len(asked) / (reporting - evaluating):.0f} times the rest")
+    print(f"why takes {1000 * each:.1f} ms a label: evaluate and a why for each take {looping:.0f} s")
+    print(f"the report is {looping / reporting:.1f} times faster than that")
 
 
 def use(path):

@@ -47,7 +47,7 @@ class Passage:
     """
 
     def __init__(self, passages: Passages, place: int) -> None:
-        self._passages, self._sample = passages, passages.batch.samples[place]
+        self._passages, self._place, self._sample = passages, place, passages.batch.samples[place]
         self.words: list[str] = []
         self._first_token, self._starts = 0, list[int]()  # where each token's words start
         self._cuts: list[int] = []  # where each word starts, if spans count characters
@@ -73,6 +73,8 @@ class Passage:
             start, end = (row, row + 1) if kind is tokens else passages.batch.bounds(tokens, kind)[row : row + 2]
             if start < end:
                 return self._located(*(self._starts[token - self._first_token] for token in (start, end)))
+        if is_sequence(value) and not all(isinstance(item, str) for item in value):  # its first numbers say nothing
+            return (f"{kind} {row - passages.outcome.span(kind, self._place).start}",)
         return (_brief(value, LONGEST_NAME),)
 
     def span(self, kind: Kind, value: Any, whole: int | None = None) -> Thing:

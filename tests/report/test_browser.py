@@ -119,6 +119,19 @@ def test_marks_lie_under_their_words_and_arcs_join_them(visit, text_report):
     assert acme["x"] < arc["x"] + arc["width"] < acme["x"] + acme["width"]
 
 
+def test_a_long_text_is_folded_to_what_is_sought(visit, written):
+    people = [-3] * 80
+    people[70] = 3
+    sample = {"words": [f"{number:0100}" for number in range(80)], "people": people}
+    page = visit(written(employer(), [sample]), "view=samples")
+    expect(page.locator(".line")).to_have_count(10)
+    expect(page.locator(".line .fact")).to_have_count(0)
+    page.get_by_label("Filter by concept").select_option(label="people")
+    expect(page.locator(".line .fact")).to_have_text("people")
+    page.get_by_role("button", name="61 more lines").click()
+    expect(page.locator(".line")).to_have_count(80)
+
+
 def test_table_rows_answer_why_not(visit, table_report):
     page = visit(table_report, "view=samples")
     expect(page.locator(".rows thead th")).to_have_text(["Sample", "id", "s0", "s1", "s2", "Labels"])

@@ -125,6 +125,16 @@ def test_classes_quantities_and_triples_are_shown(reported):
     assert found["text.age",] == [None, VALUE | HOLDS | SAID, ["2.5", "3"]]
 
 
+def test_parts_without_a_text_go_by_number(reported):
+    task, image, odd = map(Concept, ("task", "image", "odd"))
+    task.contains(image)
+    odd.is_a(image)
+    image["pixels"] = ReaderSensor("images")
+    odd["label"] = ModuleLearner(nn.Identity(), image["pixels"])
+    samples = [{"images": [[0.0, 1.0], [0.0, 1.0]]}] * 2
+    assert list(labels(reported(started(task, samples), samples), 1)) == [("odd", "image 0"), ("odd", "image 1")]
+
+
 def test_a_report_names_no_folder_and_keeps_gold_out_of_the_fields(reported, tmp_path):
     (file := tmp_path / "pets.jsonl").write_text(json.dumps({"id": "Rex", "kind": "dog", "v": [0.5] * 300}))
     report = reported(pets(), file)

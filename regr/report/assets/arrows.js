@@ -1,6 +1,7 @@
 // The arrows of the concept graph: from a domain to its relation, on to its range, and from a whole to its parts.
 
-const ALL_ARROWS = 12; // with more relations in view, only those of the concept in hand get arrows
+// With more relations in view, or in a taller picture, only those of the concept in hand get arrows.
+const [ALL_ARROWS, TALLEST] = [12, 1100];
 
 function drawArrows(layer, picture, concepts, inHand) {
   const origin = picture.getBoundingClientRect();
@@ -27,7 +28,7 @@ function drawArrows(layer, picture, concepts, inHand) {
   arrows = arrows.filter(({ from, to }) => from && to);
   const touched = new Set(arrows.filter(({ from, to }) => [from.number, to.number].includes(inHand)).map(({ owner }) => owner));
   const lit = new Set(arrows.filter(({ owner }) => touched.has(owner)));
-  if (new Set(arrows.map(({ owner }) => owner)).size > ALL_ARROWS) arrows = [...lit];
+  if (new Set(arrows.map(({ owner }) => owner)).size > ALL_ARROWS || origin.height > TALLEST) arrows = [...lit];
 
   // Arrows meet a box in the order of their other ends, so that they do not cross there.
   for (const arrow of arrows) {

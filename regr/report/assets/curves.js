@@ -1,5 +1,6 @@
 // Learning curves.
 
+const DEV_HUE = 60;
 const CHART = { height: 190, left: 44, right: 12, top: 10, bottom: 26 };
 
 function curvesView(history) {
@@ -7,8 +8,8 @@ function curvesView(history) {
   const hasDev = history.some(({ dev_loss }) => dev_loss != null);
   const inPercent = history.map(({ dev_f1 }) => ({ dev_f1: dev_f1 && 100 * dev_f1 }));
   const charts = [
-    chart("Loss", history, hasDev && kept, [["loss", "training", HUES[0]], ["dev_loss", "dev", HUES[2]]]),
-    chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [["dev_f1", "dev", HUES[2]]]),
+    chart("Loss", history, hasDev && kept, [["loss", "training", HUES[0]], ["dev_loss", "dev", DEV_HUE]]),
+    chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [["dev_f1", "dev", DEV_HUE]]),
   ];
   return html("div", { class: "charts" }, charts);
 }

@@ -65,8 +65,8 @@ const WHOLE = new Intl.NumberFormat("en");
 const whole = (number) => WHOLE.format(number);
 const counted = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;
 
-// Reds are left out: they stand for mistakes.
-const HUES = [255, 150, 70, 310, 200, 110, 280, 175, 340, 230];
+// Red and amber are left out: they stand for mistakes and changes.
+const HUES = [255, 150, 205, 315, 350, 125, 230, 175, 285];
 const hueOf = (number) => HUES[number % HUES.length];
 
 /** A test of whether a text in lower case has every word of the query. */

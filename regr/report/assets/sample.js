@@ -1,6 +1,6 @@
 // One sample: its text with marks and arcs, its other labels, and the explanation of the label that was clicked.
 
-const MOST_ARCS = 24; // more cannot be told apart, so the rest are listed
+const MOST_ARCS = 16; // or one to four words in a long text. More cannot be told apart, so the rest are listed
 const FIRST_CHIPS = 12;
 
 /** `wanted(fact)` says which labels the reader is looking for, and `terms` which words. */
@@ -15,7 +15,7 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
   const inText = ({ things }) => things.every((thing) => thing.length > 1);
   const marked = shown.filter((fact) => fact.things.length === 1 && inText(fact));
   const isArc = (fact) => fact.things.length === 2 && inText(fact) && fact.things[0][2] !== fact.things[1][2];
-  const joined = shown.filter(isArc).slice(0, MOST_ARCS);
+  const joined = shown.filter(isArc).slice(0, Math.max(MOST_ARCS, (sample.words?.length ?? 0) / 4));
   const drawn = new Set([...marked, ...joined]);
   const runs = runsOf(marked);
 
@@ -61,7 +61,7 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
   const drawing = (group) => {
     const [{ value, column }] = group;
     const face = faceOf(group[0], value ?? column.name);
-    return { label: face.label, button: () => button(group, face) };
+    return { label: face.label, wanted: group.some(wanted), button: () => button(group, face) };
   };
   const marks = runs.map((run) => ({ first: run[0].things[0][1], last: run.at(-1).things[0][2], ...drawing(run) }));
   const arcs = joined.map((fact) => {
@@ -92,9 +92,8 @@ function runsOf(marked) {
   return runs;
 }
 
-function highlighted(text, terms) {
-  return terms.some((term) => text.toLowerCase().includes(term)) ? html("mark", {}, text) : text;
-}
+const isFound = (text, terms) => terms.some((term) => text.toLowerCase().includes(term));
+const highlighted = (text, terms) => (isFound(text, terms) ? html("mark", {}, text) : text);
 
 function fieldsView({ fields, more }, terms) {
   const field = ([name, value]) => html("span", {}, html("span", { class: "muted" }, name), " ", highlighted(value, terms));
@@ -110,9 +109,10 @@ function tallyView({ atoms, shown }) {
 
 function sampleCard(sample, report, terms = [], wanted) {
   const { text, chips, panel, onkeydown } = sampleParts(sample, report, terms, wanted);
-  const head = html("header", { class: "note" }, html("span", {}, sample.name), tallyView(sample));
+  const fields = fieldsView(sample, terms);
+  const head = html("header", { class: "note" }, html("span", {}, sample.name), text && fields, tallyView(sample));
   const attributes = { class: "card sample", tabindex: -1, "aria-label": sample.name, onkeydown };
-  return html("article", attributes, head, text, fieldsView(sample, terms), chips, panel);
+  return html("article", attributes, head, text || fields, chips, panel);
 }
 
 const TABLE_FIELDS = 5;
@@ -126,7 +126,7 @@ function sampleTable(samples, report, terms, wanted) {
     const rest = { fields: sample.fields.filter(([name]) => !names.includes(name)), more: sample.more };
     const cell = (name) => html("td", { "data-name": name, class: values.get(name)?.length > 60 && "long" }, highlighted(values.get(name) ?? "", terms));
     const others = rest.fields.length > 0 && html("div", { class: "others" }, fieldsView(rest, terms));
-    const found = rest.fields.some(([, value]) => highlighted(value, terms) !== value);
+    const found = rest.fields.some(([, value]) => isFound(value, terms));
     const below = html("tr", { class: `below ${found ? "found" : ""}` }, html("td", { colspan: names.length + 2 }, others, panel));
     const head = html("th", { scope: "row" }, sample.name);
     const line = html("tr", {}, head, names.map(cell), html("td", { class: "labels" }, chips || html("span", { class: "muted" }, "none")));

@@ -10,10 +10,15 @@ const ruler = document.createElement("canvas").getContext("2d");
 /**
  * marks: [{first, last, label, button}], over the words from `first` to `last`.
  * arcs: [{from, to, label, button, classes, hue}], between two words.
+ * A long text is folded to the lines with a `wanted` mark or arc, or with one of the terms, and then its first.
  * Each `button()` makes a new element, since a mark or an arc may appear on two lines.
  */
 function textView(words, marks, arcs, terms) {
-  const view = html("div", { class: "text", dir: "auto" }, words[0]);
+  const view = html("div", { class: "text", dir: "auto", tabindex: -1 }, words[0]);
+  const sought = [
+    ...[...marks, ...arcs].filter(({ wanted }) => wanted).map(({ first, from }) => first ?? from),
+    ...[...words.keys()].filter((word) => isFound(words[word], terms)),
+  ];
   let limit = FIRST_LINES;
   const draw = (width) => {
     const family = getComputedStyle(view).fontFamily;
@@ -21,12 +26,16 @@ function textView(words, marks, arcs, terms) {
     const labelWidth = ({ label }) => Math.min(measure(label, "600 12px") + 16, width);
     const sizes = words.map((word) => measure(word.trimEnd(), "16px"));
     const lines = linesOf(words, sizes, marks, labelWidth, width);
-    const showAll = () => ((limit = Infinity), draw(width), view.children[FIRST_LINES].querySelector("button")?.focus());
-    fill(
-      view,
-      lines.slice(0, limit).map((line) => lineView(line, words, marks, arcs, labelWidth, width, terms)),
-      lines.length > limit && linkButton(counted(lines.length - limit, "more line"), showAll),
-    );
+    const isSought = ({ first, last }) => sought.some((word) => first <= word && word <= last);
+    const open = new Set([...new Set([...lines.filter(isSought), ...lines])].slice(0, limit));
+    const showAll = () => ((limit = Infinity), draw(width), view.focus({ preventScroll: true }));
+    const drawn = lines.map((line, place) => {
+      if (open.has(line)) return lineView(line, words, marks, arcs, labelWidth, width, terms);
+      if (place > 0 && !open.has(lines[place - 1])) return null;
+      const next = lines.findIndex((other, at) => at > place && open.has(other));
+      return linkButton(`… ${counted((next < 0 ? lines.length : next) - place, "more line")}`, showAll);
+    });
+    fill(view, drawn);
   };
   onWidth(view, draw);
   return view;
@@ -35,7 +44,7 @@ function textView(words, marks, arcs, terms) {
 /** Lines, each {first, last, cells}. A word's cell is wide enough for its share of every label under it. */
 function linesOf(words, sizes, marks, labelWidth, width) {
   const needs = [...sizes];
-  const joined = new Set();
+  const joined = new Set([...words.keys()].filter((word) => /^[.,;:!?)\]] ?$/.test(words[word + 1]))); // no line starts so
   for (const mark of marks) {
     const own = needs.slice(mark.first, mark.last + 1);
     const room = own.reduce((sum, size) => sum + size);
@@ -76,7 +85,10 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
 
   const under = marks
     .filter((mark) => mark.first <= last && first <= mark.last)
-    .map((mark) => ({ mark, left: cell(mark.first).left, right: cell(mark.last).right }));
+    .map((mark) => {
+      const right = Math.min(Math.max(cell(mark.last).right, cell(mark.first).left + labelWidth(mark) - 1), width);
+      return { mark, left: Math.min(cell(mark.first).left, right - labelWidth(mark) + 1), right }; // also if a line cuts it
+    });
   const markLanes = inLanes(under, false);
 
   // An arc whose other end is on another line runs out at that side, and is labelled on both lines.
