@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from regr.rules.nomination import TOLERANCE, Cases, Nominees
+from regr.rules.nomination import Cases, Nominees
 from regr.rules.premises import Premises
 from regr.rules.states import Floats, Indices, Mask
 
@@ -24,9 +24,7 @@ class Draft:
         self._conditions = cases.values + (cases.sizes.cumsum() - cases.sizes)[:, None]
         totals: Floats = np.bincount(cases.actions, cases.counts).astype(float)
         is_right = cases.actions == totals.argmax()
-        top = Nominees(
-            is_right.argmax()[None], np.empty((1, 0), np.intp), totals.max()[None] / totals.sum(), totals[:0]
-        )
+        top = Nominees(is_right.argmax()[None], np.empty((1, 0), np.intp), totals.max()[None] / totals.sum())
         self.levels = [top]
         self._rows, self._rules, self._agrees = np.arange(len(is_right)), np.zeros(len(is_right), np.intp), is_right
         self._support = totals.max()[None]
@@ -70,7 +68,7 @@ class Draft:
             winners, heirs = self._rules[firsts], self._rules[seconds]
             repairs = self._total(winners, self._agrees[firsts] > self._agrees[seconds])
             gains = repairs - self._total(winners, self._agrees[firsts] < self._agrees[seconds])
-            is_weak = ((repairs == 0) | (gains + TOLERANCE < min_gain)) & self.is_kept()
+            is_weak = ((repairs == 0) | (gains < min_gain)) & self.is_kept()
             is_weak[0] = False
             if not is_weak.any():
                 return

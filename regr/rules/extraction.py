@@ -12,7 +12,7 @@ from regr.rules.base import RuleBase
 from regr.rules.draft import Draft
 from regr.rules.examples import Bins, Coded, Cutting, coded, require_whole
 from regr.rules.grouping import identities
-from regr.rules.nomination import Cases, nominate
+from regr.rules.nomination import Cases, nominate, promise
 from regr.rules.relevance import preselected
 from regr.rules.rule import Rule
 from regr.rules.states import Floats, Indices
@@ -57,7 +57,7 @@ def extract(
     used = np.arange(len(examples.symbols)) if preselect is None else preselected(examples, preselect)
     used = used[examples.sizes[used] > 1] if min_gain is not None else used
     cases = _cases(examples, used)
-    if min_gain is None:
+    if not min_gain:  # Equation 3.2. With a gain to reach, the rarer actions are evidence against a rule
         cases = cases.take(np.flatnonzero(cases.is_usual))
     draft = _search(cases, len(used) if depth is None else min(depth, len(used)), min_gain)
     return RuleBase(examples.symbols, _rules(draft, cases, examples, used), target=target, actions=examples.conclusions)
@@ -82,16 +82,15 @@ def _cases(examples: Coded, used: Indices) -> Cases:
 def _search(cases: Cases, depth: int, min_gain: float | None) -> Draft:
     draft, sensors = Draft(cases), len(cases.values)
     limit = int(np.clip(_WORK_A_LEVEL // len(cases.actions), *_SUBSETS_A_LEVEL))
-    subsets, promise, is_right = np.empty((1, 0), np.intp), np.ones(1), draft.is_right()
+    subsets, is_right = np.empty((1, 0), np.intp), draft.is_right()
     for length in range(1, depth + 1):
-        if is_right[cases.is_usual].all() or not promise.any():
+        if is_right[cases.is_usual].all():
             break
         if comb(sensors, length) <= limit:
             subsets = np.array(list(combinations(range(sensors), length)))
         else:
-            subsets = _extended(subsets, promise, sensors, limit)
+            subsets = _extended(subsets, promise(cases, is_right, subsets), sensors, limit)
         nominees = nominate(cases, is_right, subsets, min_gain)
-        promise = nominees.promise
         draft.add(nominees)
         if min_gain is None:
             is_right = draft.is_right()
@@ -99,13 +98,15 @@ def _search(cases: Cases, depth: int, min_gain: float | None) -> Draft:
         else:
             draft.drop_weak(min_gain)
             is_right = draft.is_right()
+        if nominees.is_last:
+            break
     return draft
 
 
-def _extended(subsets: Indices, promise: Floats, sensors: int, limit: int) -> Indices:
+def _extended(subsets: Indices, promises: Floats, sensors: int, limit: int) -> Indices:
     """Add each sensor to the most promising subsets. The last level still has all sensors, so completeness holds."""
     found: set[tuple[int, ...]] = set()
-    for subset in subsets[(-promise).argsort(kind="stable")].tolist():
+    for subset in subsets[(-promises).argsort(kind="stable")].tolist():
         found.update(tuple(sorted([*subset, sensor])) for sensor in range(sensors) if sensor not in subset)
         if len(found) >= limit:
             break

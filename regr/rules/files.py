@@ -14,7 +14,7 @@ from regr.data.files import read_lines
 from regr.data.matching import folded, listed
 from regr.data.opening import open_table
 from regr.data.cells import MISSING
-from regr.data.table import NUMBER, Table, joined
+from regr.data.table import NUMBER, Block, Table, joined
 from regr.errors import InputError, suggestion
 from regr.rules.base import RuleBase
 from regr.rules.examples import MOST_WHOLE_NUMBERS, is_measure
@@ -61,7 +61,10 @@ class ExampleFile:
         if header is None and _may_be_header(*rows.values()):
             raise InputError(f"The first line of {path} may name the columns. Add --header or --no-header.")
         names = rows.pop(min(rows)) if header else [*(f"s{place}" for place in range(1, width)), "action"]
-        return cls(Table.of_rows(path, names, list(rows.values()), list(rows)), is_named=bool(header))
+        return cls(
+            Table(path, names, iter([Block.of_rows(list(rows.values()), list(rows))] if rows else [])),
+            is_named=bool(header),
+        )
 
     @classmethod
     def of_words(cls, words: Sequence[str], base: RuleBase) -> ExampleFile:
@@ -73,7 +76,7 @@ class ExampleFile:
         if is_named and (unknown := [name for name in names if folded(name) not in known]):
             raise InputError(f"There is no sensor {unknown[0]!r}.{suggestion(unknown[0], base.sensors)}")
         cells = [value for _, _, value in pairs] if is_named else words
-        return cls(Table.of_rows(Path("The command"), names, [cells], [1]), is_named=is_named)
+        return cls(Table(Path("The command"), names, iter([Block.of_rows([cells], [1])])), is_named=is_named)
 
     def place(self, name: str) -> int:
         if (place := self._find(name)) is None:

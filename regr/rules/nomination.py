@@ -11,7 +11,6 @@ from regr.rules.grouping import cells, groups
 from regr.rules.states import Floats, Indices, Mask
 
 _BATCH = 1 << 16  # subsets times examples, so that the arrays stay in the cache
-TOLERANCE = 1e-9
 
 
 @dataclass
@@ -40,14 +39,13 @@ class Nominees:
     """Rules, each as the case that it was made from and the subset of sensors that it keeps.
 
     Attributes:
-        promise: for each subset searched, how near its rules come to repairing the wrong cases. It is 0 only if no
-            longer premise that includes the subset can gain enough.
+        is_last: whether no longer premise that begins with a subset searched could gain enough.
     """
 
     cases: Indices
     subsets: Indices
     weights: Floats
-    promise: Floats
+    is_last: bool = False
 
 
 @dataclass
@@ -69,6 +67,11 @@ class _Tally:
     repairs: Floats
     covered: Floats
     right: Floats
+
+    @property
+    def reliability(self) -> Floats:
+        """The rule's weight, a little lowered so that of two equal ones the broader is better."""
+        return self.hits / (self.covered + 1)
 
 
 def _tallies(cases: Cases, is_right: Mask, wrong: int, subsets: Indices) -> Iterator[_Tally]:
@@ -101,10 +104,10 @@ class _Ballot:
         self.scores[voters], self._subsets[voters], self._cells[voters] = best[voters], tally.start + subsets, chosen
         self._weights[voters] = tally.hits[chosen] / tally.covered[chosen]
 
-    def nominees(self, voters: Indices, rows: Indices, subsets: Indices, promise: Floats) -> Nominees:
+    def nominees(self, voters: Indices, rows: Indices, subsets: Indices, is_last: bool) -> Nominees:
         rules = self._subsets[voters] * (self._cells.max() + 1) + self._cells[voters]
         first = voters[np.unique(rules, return_index=True)[1]]
-        return Nominees(rows[first], subsets[self._subsets[first]], self._weights[first], promise)
+        return Nominees(rows[first], subsets[self._subsets[first]], self._weights[first], is_last)
 
 
 def nominate(cases: Cases, is_right: Mask, subsets: Indices, min_gain: float | None) -> Nominees:
@@ -114,26 +117,33 @@ def nominate(cases: Cases, is_right: Mask, subsets: Indices, min_gain: float | N
     rule that breaks several cases must also gain more than chance would give it.
     Without `min_gain`, as published, each case names its most frequent rule, unless one that is as frequent disagrees.
     """
-    is_wrong = ~is_right & cases.is_usual
-    rows, wrong = (~is_wrong).argsort(kind="stable"), int(is_wrong.sum())
-    cases = cases.take(rows)
-    ballot, promise = _Ballot(len(rows) if min_gain is None else wrong), np.zeros(len(subsets))
+    rows, wrong = _wrong_first(cases, is_right)
+    ballot, most_repairs = _Ballot(len(rows) if min_gain is None else wrong), 0.0
     rivals = np.zeros(len(ballot.scores))
-    for tally in _tallies(cases, is_right[rows], wrong, subsets):
-        reliability = tally.hits / (tally.covered + 1)
-        hopes = np.where(tally.repairs + TOLERANCE >= (min_gain or 0), reliability, 0)
-        promise[tally.start :][: len(tally.cell)] = hopes.take(tally.cell[:, :wrong]).sum(axis=1)
+    for tally in _tallies(cases.take(rows), is_right[rows], wrong, subsets):
+        most_repairs = max(most_repairs, tally.repairs.max())
         if min_gain is None:
             scores = np.where(tally.repairs > 0, tally.hits, 0)
             np.maximum(rivals, _strongest_other(scores, tally.premise).take(tally.cell).max(axis=0), out=rivals)
         else:
             gains = tally.hits - tally.right
             chance = 2 * np.sqrt((tally.repairs - gains - 1).clip(0))  # what it breaks is its repairs less its gain
-            is_eligible = (gains + TOLERANCE >= np.maximum(min_gain, chance)) & (tally.repairs > 0)
-            scores = np.where(is_eligible, reliability, 0)
+            scores = np.where((gains >= np.maximum(min_gain, chance)) & (tally.repairs > 0), tally.reliability, 0)
         if scores.any():
             ballot.offer(tally, scores)
-    return ballot.nominees(np.flatnonzero(ballot.scores > rivals), rows, subsets, promise)
+    return ballot.nominees(np.flatnonzero(ballot.scores > rivals), rows, subsets, most_repairs < (min_gain or 0))
+
+
+def promise(cases: Cases, is_right: Mask, subsets: Indices) -> Floats:
+    """Return how near each subset comes to telling the wrong cases from those with other actions."""
+    rows, wrong = _wrong_first(cases, is_right)
+    tallies = _tallies(cases.take(rows), is_right[rows], wrong, subsets)
+    return np.concatenate([tally.reliability.take(tally.cell[:, :wrong]).sum(axis=1) for tally in tallies])
+
+
+def _wrong_first(cases: Cases, is_right: Mask) -> tuple[Indices, int]:
+    is_wrong = ~is_right & cases.is_usual
+    return (~is_wrong).argsort(kind="stable"), int(is_wrong.sum())
 
 
 def _strongest_other(scores: Floats, premise: Indices) -> Floats:

@@ -38,6 +38,7 @@ class Premises:
         for column in self._columns:
             distinct, beginnings = np.unique(beginnings * width + column, return_inverse=True)
             self._steps.append(np.divmod(distinct, width))
+        self._combinations = beginnings
 
     def matches(self, states: Indices) -> tuple[Indices, Indices]:
         """Return the premise and the state of each match. `states` holds conditions, [columns, states]."""
@@ -59,22 +60,24 @@ class Premises:
                 keys = keys[beginnings]
                 keys += hashed[columns]
             hits = np.flatnonzero(self._may_be_key.take((keys >> self._shift).view(np.int64)))
-            premises, rows = self._with_key(keys.take(hits), hits % block.shape[1])
+            premises, hits = self._with_key(keys.take(hits), hits)
+            combinations, rows = np.divmod(hits, block.shape[1])
             found = block.take(self._columns.take(premises, axis=1) * block.shape[1] + rows)
             holds = (found == self._conditions.take(premises, axis=1)).all(axis=0)
+            holds &= combinations == self._combinations[premises]
             yield premises[holds], rows[holds] + start
 
-    def _with_key(self, keys: NDArray[np.uint64], rows: Indices) -> tuple[Indices, Indices]:
+    def _with_key(self, keys: NDArray[np.uint64], hits: Indices) -> tuple[Indices, Indices]:
         places = self._first_key.take((keys >> self._shift).view(np.int64)).astype(np.intp)
         later = np.flatnonzero(self._keys[places] < keys)
         places[later] = np.searchsorted(self._keys, keys[later]).clip(max=len(self._keys) - 1)
         is_key = self._keys[places] == keys
-        places, rows = places[is_key], rows[is_key]
+        places, hits = places[is_key], hits[is_key]
         if len(self._keys) == len(self._order):
-            return self._order[places], rows
+            return self._order[places], hits
         counts = self._counts[places]
         offsets = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-        return self._order[np.repeat(self._starts[places], counts) + offsets], np.repeat(rows, counts)
+        return self._order[np.repeat(self._starts[places], counts) + offsets], np.repeat(hits, counts)
 
 
 def _hashed(numbers: Indices) -> NDArray[np.uint64]:

@@ -1,0 +1,112 @@
+"""regr rules learn, infer, revise and check."""
+
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from regr.cli import app
+from regr.errors import InputError
+from regr.rules import Rule, RuleBase
+from tests.support.rule_bases import HORSE_RACE
+
+WALKS = "sky,wind,go\n" + "".join(
+    f"{sky},{wind + 0.5},{'stay' if sky == 'rain' or wind > 4 else 'walk'}\n"
+    for sky in ("rain", "sun", "cloud")
+    for wind in range(-2, 8)
+)
+
+
+def rules(*arguments, status=0):
+    result = CliRunner().invoke(app, ["rules", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.fixture(autouse=True)
+def walks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("walks.csv").write_text(WALKS)
+    rules("learn", "walks.csv", "--output", "go.rules")
+
+
+def test_the_thesis_files_need_no_header():
+    Path("race.txt").write_text("".join(f"{x} {y}  {action}\n\n" for (x, y), action in HORSE_RACE.items()))
+    assert rules("learn", "race.txt", "--output", "race.rules").stderr == "4 rules: 6 of 6 right (100.0%).\n"
+    assert rules("infer", "race.rules", "x3", "y1", "--why").stdout == "Jump\n  except when s1 = x3: Jump [1]\n"
+    assert rules("revise", "race.rules", "x1", "y1", "Down").stdout == "- except when s1 = x1 and s2 = y1: Right [1]\n"
+    report = rules("check", "race.rules", "race.txt", "--at-least", 0.9, status=1).stdout
+    assert report.startswith("5 of 6 right (83.3%)") and report.endswith("Wrong on line 5.\n")
+    rules("revise", "race.rules", "race.txt")
+    assert json.loads(rules("check", "race.rules", "race.txt", "--json").stdout)["right"] == 6
+
+
+def test_a_state_is_given_in_order_or_by_name():
+    assert rules("infer", "go.rules", "sun", "-1.5").stdout == "walk\n"
+    assert rules("infer", "go.rules", "Wind=6", "sky=Sun").stdout == "stay\n"
+    assert "'snu' is new to the base. Did you mean 'sun'?" in rules("infer", "go.rules", "snu", 1).stderr
+
+
+def test_a_file_keeps_its_columns_and_no_cell_becomes_a_formula():
+    RuleBase(["sky"], [Rule.of({}, "=1+1"), Rule.of({"sky": "fog"}, "a"), Rule.of({"sky": "fog"}, "b")]).save(
+        "odd.rules"
+    )
+    Path("days.csv").write_text("day,sky\n1,sun\n2,fog\n")
+    assert rules("infer", "odd.rules", "days.csv").stdout == "day,sky,action\n1,sun,'=1+1\n2,fog,a|b\n"
+    rules("infer", "go.rules", "walks.csv", "--why", "--output", "out.jsonl")
+    rows = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+    assert len(rows) == 30 and all(row["go"] == row["inferred go"] and row["go"] in row["rule"] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffMy walks\n\n" + WALKS.replace(",", ";").replace(".", ",") + ";;\n",
+        WALKS.replace(",", "\t"),
+        "".join(f"{number - 1 if number else ''},{line}\n" for number, line in enumerate(WALKS.splitlines())),
+    ],
+    ids=["spreadsheet", "tabs", "pandas"],
+)
+def test_a_file_as_people_save_it_gives_the_same_base(text):
+    Path("saved.txt").write_text(text)
+    assert rules("learn", "saved.txt").stdout == Path("go.rules").read_text()
+
+
+def test_codes_stay_text_and_columns_can_be_chosen():
+    Path("zips.csv").write_text("zone,zip,floor,note\nnorth,01067,1,x\nsouth,1067,2,y\n")
+    base = RuleBase.from_text(rules("learn", "zips.csv", "--target", "Zone", "--ignore", "note").stdout)
+    assert (base.symbols, base.target) == ({"zip": ("01067", "1067"), "floor": (1, 2)}, "zone")
+    assert '"1", "2"' in rules("learn", "zips.csv", "--symbols", "floor").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        (WALKS, "learn new.csv --output go.rules", "Add --overwrite"),
+        (WALKS, "learn new.csv --output new.csv --overwrite", "would overwrite"),
+        (WALKS, "infer go.rules new.csv --output go.rules", "would overwrite"),
+        (WALKS, "revise go.rules new.csv --output new.csv", "new.csv exists"),
+        (WALKS, "learn new.csv --target goo", "Did you mean 'go'"),
+        (WALKS + "sun,1,\n", "learn new.csv", "line 32, under 'go': the action is missing"),
+        (WALKS + "Sun,1,walk\n", "learn new.csv", "line 32, under 'sky': 'Sun' differs from 'sun'"),
+        (WALKS + "sun,calm,stay\n", "revise go.rules new.csv", "line 32, under 'wind': 'calm' is not a number"),
+        (WALKS.partition("\n")[2], "learn new.csv", "has no header"),
+        ("sky,wind,go\n", "learn new.csv", "has no rows"),
+        ("sky,go\nsun,walk\n", "check go.rules new.csv", "no column 'wind'"),
+        (WALKS.replace(",", " "), "learn new.csv", "give it the extension .txt"),
+        (WALKS.replace(",", " "), "learn new.txt", "Add --header or --no-header"),
+        ("a b c\na c\nb b c\n", "learn new.txt", "line 2 has 2 symbols"),
+        ("", "infer go.rules sun 1 2", "a value for each of sky, wind"),
+        ("", "infer go.rules sun --wyh", "no option --wyh"),
+        ("", "revise go.rules sun 1", "2 values and then the action"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_input_is_named_and_changes_nothing(text, arguments, message):
+    for name in ("new.csv", "new.txt"):
+        Path(name).write_text(text)
+    before = Path("go.rules").read_text()
+    with pytest.raises(InputError, match=message):
+        rules(*arguments.split())
+    assert (Path("go.rules").read_text(), Path("new.csv").read_text()) == (before, text)
