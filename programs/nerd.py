@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from regr import Concept, Program
-from regr.experts import Expert, ExpertProcess, LabelStep, ProcessLearner, SpotStep, forbid_overlaps
+from regr.experts import Expert, ExpertProcess, LabelStep, ProcessLearner, SpotStep, forbid_overlaps, word_spans
 from regr.sensor import *
 
 # Each entity's type, names and typical words, the best known first.
@@ -55,16 +55,8 @@ types = {name: Concept(name) for name in ("person", "place", "organization")}
 for concept in types.values():
     concept.is_a(entity)
 
-
-def runs_of_words(text):
-    words = [word.span() for word in re.finditer(r"\w+", text)]
-    return [(start, end) for place, (start, _) in enumerate(words) for _, end in words[place : place + 3]]
-
-
 sentence["text"] = ReaderSensor("text")
-span["bounds"] = SplitSensor(runs_of_words, sentence["text"])
-span["start"] = FunctionSensor(min, span["bounds"])
-span["end"] = FunctionSensor(max, span["bounds"])
+word_spans(span, sentence["text"], longest=3)
 forbid_overlaps(entity)
 
 linker, linked = ProcessLearner(process, sentence["text"], span["bounds"]), []

@@ -22,17 +22,18 @@ from regr.experts.steps import LabelStep, SpanStep, SpotStep
 
 if TYPE_CHECKING:
     from regr.experts.learners import EPLearner, MEPLearner, ProcessLearner
-    from regr.experts.spans import recorded_spans
+    from regr.experts.spans import recorded_spans, word_spans
 
 # These need torch, which nothing else here does, so they are imported on first use.
-_HOMES = {"EPLearner": "learners", "MEPLearner": "learners", "ProcessLearner": "learners", "recorded_spans": "spans"}
+_HOMES = dict.fromkeys(("EPLearner", "MEPLearner", "ProcessLearner"), "learners")
+_HOMES |= dict.fromkeys(("recorded_spans", "word_spans"), "spans")
 
 __all__ = [
     "EWH", "METHODS", "PSL", "Candidate", "Cosine", "Decision", "EPLearner", "Episodes", "Expert", "ExpertError",
     "ExpertProcess", "Gaussian", "GlobalAverage", "GradientDescent", "Heuristic", "Kernel", "LabelStep", "Learned",
     "LocalAverage", "MEPLearner", "Match", "MinHash", "Opinion", "Passive", "ProcessLearner", "Ratio", "Recorded",
     "Reply", "SpanCombiner", "SpanStep", "SpotStep", "Stack", "State", "Status", "Vote", "forbid_overlaps",
-    "recorded_spans", "text_kernels",
+    "recorded_spans", "text_kernels", "word_spans",
 ]  # fmt: skip
 
 

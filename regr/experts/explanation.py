@@ -41,7 +41,7 @@ class Opinion:
         if self.answer is None:
             return f"{self.expert}: {self.status}" + (f" ({self.cause!r})" if self.cause else "")
         facts = [] if self.weight is None else [f"weight {self.weight:.2f}"]
-        facts += [f"influence {self.influence:+.2f}", f"F1 so far {self.record:.2f}"]
+        facts += [f"influence {self.influence:+z.2f}", f"F1 so far {self.record:.2f}"]
         if self.nearby:
             kernel = max(self.nearby, key=lambda name: self.nearby[name][1])
             facts.append(f"right on {self.nearby[kernel][0]:.0%} of its neighbours by {kernel}")
