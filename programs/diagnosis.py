@@ -96,7 +96,7 @@ def report(watched, changes):
         tenth, covered = len(uses) // 10, [inside for run in runs for inside in run["covered"]]
         print(f"{title}:")
         print(
-            f"  used by {uses[:tenth].mean():.2%} of the first tenth of the tasks, {uses[-tenth:].mean():.2%} of the last"
+            f"  used by {uses[:tenth].mean():.2%} of the first tenth of tasks, {uses[-tenth:].mean():.2%} of the last"
         )
         print(f"  where there is another route: {avoidable[:tenth].mean():.2%}, then {avoidable[-tenth:].mean():.2%}")
         print(f"  mean error {np.nanmean([run['errors'][-1] for run in runs]):.3f}", end="; ")

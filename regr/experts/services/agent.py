@@ -1,6 +1,6 @@
 """The agent that gets from a start graph to a goal by calling services (Philipp 2018, chapters 8 and 9)."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import inf
@@ -23,7 +23,7 @@ from regr.experts.services.panel import Panel
 from regr.experts.services.planning import Outlook, Plan
 from regr.experts.services.pursuit import Pursuit
 from regr.experts.services.run import Run
-from regr.experts.services.service import Service
+from regr.experts.services.service import Service, name_apart
 from regr.experts.services.syntax import parse_pattern
 from regr.experts.services.teams import Team
 from regr.experts.services.terms import Values, to_term
@@ -55,11 +55,20 @@ class Agent:
     ) -> None:
         if samples < 1 or concurrency < 1:
             raise DeclarationError("samples and concurrency must be 1 or more.")
-        self._teams = _teams(services)
-        self.services = [service for team in self._teams for service in team.services]
-        for name, count in Counter(service.name for service in self.services).items():
-            if count > 1:
-                raise DeclarationError(f"{count} services are called {name!r}. Give each a name of its own.")
+        given = list(services)
+        for service in given:
+            if not isinstance(service, Service | Panel):
+                raise DeclarationError(f"{service!r} is no service. Describe it with Service or with @semantic.")
+        if not given:
+            raise DeclarationError("There are no services. Give at least one.")
+        self.services = [s for each in given for s in (each.services if isinstance(each, Panel) else [each])]
+        name_apart(self.services)
+        self._panels = [panel for panel in given if isinstance(panel, Panel)]
+        alike = defaultdict(list)
+        for service in given:
+            if isinstance(service, Service):
+                alike[service.conditions.key].append(service)
+        self._teams = [*self._panels, *map(Team, alike.values())]
         spaces = defaultdict(set)
         for conditions in (service.conditions for service in self.services):
             for prefix, space in (*conditions.pre.prefixes.items(), *conditions.post.prefixes.items()):
@@ -113,7 +122,7 @@ class Agent:
         budget: float = inf,
     ) -> Run:
         """Run, and have each panel learn from the right answers to its jobs, which `gold` holds as triples."""
-        if not self._panels():
+        if not self._panels:
             raise DeclarationError("Only panels learn from gold, and this agent has none. See Agent.reward.")
         return self._run(*self._board(start, goal, bindings, budget), budget, Facts(triples_of(gold, blanks="gold")))
 
@@ -133,7 +142,7 @@ class Agent:
     def save(self, path: str | PathLike[str]) -> None:
         """Save what the router and the panels have learned. Endpoints, credentials and answers are not in it."""
         panels, arrays = {}, Arrays()
-        for place, panel in enumerate(self._panels()):
+        for place, panel in enumerate(self._panels):
             panels[str(place)], learned = panel.process.saved()
             arrays |= under(str(place), learned)
         saving.write(path, {"agent": _FORMAT, "panels": panels, **self._dispatcher.saved()}, arrays)
@@ -143,9 +152,9 @@ class Agent:
         values, arrays = saving.read(path)
         if values.get("agent") != _FORMAT:
             raise ExpertError(f"{path} is no agent of format {_FORMAT}. Name a file from Agent.save, or upgrade regr.")
-        if len(values["panels"]) != len(self._panels()):
-            raise ExpertError(f"{path} was saved with {len(values['panels'])} panels, not {len(self._panels())}.")
-        for place, panel in enumerate(self._panels()):
+        if len(values["panels"]) != len(self._panels):
+            raise ExpertError(f"{path} was saved with {len(values['panels'])} panels, not {len(self._panels)}.")
+        for place, panel in enumerate(self._panels):
             panel.process.restore(values["panels"][str(place)], within(str(place), arrays))
         self._dispatcher.restore(values)
         return self
@@ -159,9 +168,6 @@ class Agent:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _panels(self) -> list[Panel]:
-        return [team for team in self._teams if isinstance(team, Panel)]
 
     def _board(
         self, start: GraphSource, goal: str, bindings: Mapping[str, Any] | None, budget: float
@@ -190,18 +196,3 @@ class Agent:
                 f"A part of the goal is unmet. This error's `run` has what was finished.{causes}", run
             )
         return run
-
-
-def _teams(services: Iterable[Service | Panel]) -> list[Team]:
-    panels: list[Team] = []
-    alike = defaultdict(list)
-    for service in services:
-        if isinstance(service, Panel):
-            panels.append(service)
-        elif isinstance(service, Service):
-            alike[service.conditions.key].append(service)
-        else:
-            raise DeclarationError(f"{service!r} is no service. Describe it with Service or with @semantic.")
-    if not panels and not alike:
-        raise DeclarationError("There are no services. Give at least one.")
-    return [*panels, *map(Team, alike.values())]

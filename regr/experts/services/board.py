@@ -1,6 +1,6 @@
 """The state of a run: the facts so far, where each came from, and the calls that are over."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -24,6 +24,7 @@ class Step:
         team: the number of the description.
         lineage, rows: of what it gives for the job as a whole, and for each row.
         depth: how many calls in a row it has to wait for.
+        kinds: how many facts it gives with each predicate, and with each predicate and object.
     """
 
     number: int
@@ -31,7 +32,8 @@ class Step:
     job: Job
     lineage: Lineage
     rows: list[Lineage]
-    depth: int = 0
+    depth: int
+    kinds: Counter[tuple[Term, Term | None]] = field(default_factory=Counter)
 
 
 class Origin(NamedTuple):
@@ -79,7 +81,8 @@ class Board:
         for triple, fact in match.facts.items():
             if origin := self.origins.get(fact):
                 parents[id(origin.lineage)] = origin.lineage
-                traits.add(((owner, triple, origin.step.number), fact))
+                if origin.step.kinds[fact[1], None if triple[2][0] == "?" else fact[2]] > 1:
+                    traits.add(((owner, triple, origin.step.number), fact))
                 takes.add(origin.step.number)
                 marks |= self._marks.get(fact[1:], 0)
                 continue
@@ -93,13 +96,18 @@ class Board:
         return Lineage.joined([Lineage(frozenset(traits), marks=marks), *parents.values()]), takes
 
     def attribute(self, step: Step, given: Iterable[tuple[int, Sequence[Triple]]]) -> dict[Triple, Origin]:
-        """Return the origin of each triple that a step gives for its rows: the row's, unless several share it."""
+        """Return the origin of each triple that a step gives for its rows: the row's, unless several share it.
+
+        Row -1 stands for the job as a whole.
+        """
         rows = defaultdict(set)
         for row, triples in given:
             for triple in triples:
                 rows[triple].add(row)
+        step.kinds = Counter(kind for _, verb, target in rows for kind in ((verb, None), (verb, target)))
         return {
-            t: Origin(step, step.rows[min(found)] if len(found) == 1 else step.lineage) for t, found in rows.items()
+            t: Origin(step, step.rows[min(found)] if len(found) == 1 and -1 not in found else step.lineage)
+            for t, found in rows.items()
         }
 
     def finish(self, step: Step, result: Result | None, cause: str | None) -> None:
@@ -107,6 +115,8 @@ class Board:
         if result:
             step.lineage = replace(step.lineage, pending=0)
             step.rows = [replace(lineage, pending=0) for lineage in step.rows]
-            origins = self.attribute(step, ((row, list(match.facts.values())) for row, match in result.solutions))
-            for triple in self.facts.add(result.triples):
-                self.origins[triple] = origins.get(triple) or Origin(step, step.lineage)
+            given = [(row, list(match.facts.values())) for row, match in result.solutions]
+            added = self.facts.add(result.triples)
+            others = list(set(added).difference(*(facts for _, facts in given)))
+            origins = self.attribute(step, [*given, (-1, others)])
+            self.origins.update((triple, origins[triple]) for triple in added)

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
+from math import inf
 from typing import NamedTuple
 
 from regr.errors import InputError
 from regr.experts.services.patterns import Filter, Pattern
-from regr.experts.services.terms import ITEM, MEMBER, Term, Triple, Values
-from regr.graph.expressions import RDF
+from regr.experts.services.terms import ITEM, MEMBER, POSITION, Term, Triple, Values
 
 PROMISED = "<urn:regr:promised:"
 """Starts the placeholder for what a call will make."""
 MOST_MATCHES = 1_000_000
-_POSITION = f"<{RDF}_"
 
 
 class Match(NamedTuple):
@@ -40,7 +39,7 @@ class Facts:
         """Return those that are new. A container's rdf:_1, rdf:_2 and so on are also its rdfs:member."""
         added = []
         for given in triples:
-            listed = given[1] == ITEM or given[1].startswith(_POSITION)
+            listed = given[1] == ITEM or given[1].startswith(POSITION)
             for triple in (given, (given[0], MEMBER, given[2])) if listed else (given,):
                 if triple not in self.triples:
                     self.triples[triple] = None
@@ -76,53 +75,49 @@ class Facts:
 
     def match(self, pattern: Pattern, given: Values | None = None, shunned: Container[Triple] = ()) -> list[Match]:
         """Return all solutions that extend the given values. Optional groups do without the `shunned` facts."""
-        return self._solve(pattern, Match(given or {}, {}), (), shunned)
+        return self._solve(pattern, Match(given or {}, {}), (), shunned)[0]
 
     def obstacle(self, pattern: Pattern) -> Triple | Filter | None:
         """Return the required triple or the filter that leaves the pattern without a solution."""
-        matches = [Match({}, {})]
-        for step in self._order(pattern, ()):
-            if not (matches := self._apply(pattern, step, matches)):
-                return step
-        return None if self.match(pattern) else pattern.filters[-1]
+        return self._solve(pattern, Match({}, {}), (), ())[1]
 
     def _solve(
         self, group: Pattern, start: Match, barred: Container[Triple], shunned: Container[Triple]
-    ) -> list[Match]:
-        matches, steps = [start], self._order(group, start.values)
-        for step in steps:
-            if not (matches := self._apply(group, step, matches, barred)):
-                return []
+    ) -> tuple[list[Match], Triple | Filter | None]:
+        """Join the triple with the fewest facts next, and filter as early as possible."""
+        matches, triples, tests = [start], list(group.triples), list(group.filters)
+        while triples:
+            triples.remove(triple := self._rarest(group, triples, matches[0].values))
+            if not (matches := self._join(group, triple, matches, barred)):
+                return [], triple
+            for test in [test for test in tests if all(name in matches[0].values for name in test.variables)]:
+                tests.remove(test)
+                if not (matches := [match for match in matches if self._passes(test, match.values)]):
+                    return [], test
         for optional in group.optionals:
-            matches = [more for match in matches for more in self._solve(optional, match, shunned, shunned) or [match]]
-        for test in group.filters:
-            if test not in steps:
-                matches = self._apply(group, test, matches)
-        return matches
+            matches = [more for m in matches for more in self._solve(optional, m, shunned, shunned)[0] or [m]]
+        for test in tests:
+            if not (matches := [match for match in matches if self._passes(test, match.values)]):
+                return [], test
+        return matches, None
 
-    def _order(self, group: Pattern, given: Iterable[Term]) -> list[Triple | Filter]:
-        """Start from the rarest triple, go on along bound variables, and filter as early as possible."""
-        bound, tests, steps = set(given), list(group.filters), list[Triple | Filter]()
-        sizes = {t: sum(len(self.find(_constant(t[0]), t[1], o)) for o in group.targets(t)) for t in group.triples}
-        left = sorted(sizes, key=sizes.__getitem__)
-        while left:
-            steps.append(best := left[0])
-            if sizes[best] > 1:
-                checks = (t for t in left if t[0] in bound and (t[2] in bound or t[2][0] != "?"))
-                onward = (t for t in left if t[0] in bound)
-                backward = (t for t in left if t[2] in bound)
-                steps[-1] = best = next(checks, None) or next(onward, None) or next(backward, best)
-            left.remove(best)
-            bound.update(term for term in best if term[0] == "?")
-            steps += [test for test in tests if bound.issuperset(test.variables)]
-            tests = [test for test in tests if not bound.issuperset(test.variables)]
-        return steps
+    def _rarest(self, group: Pattern, triples: list[Triple], values: Values) -> Triple:
+        """Judge by one partial solution, which stands for all."""
+        best, fewest = triples[0], inf
+        for triple in triples:
+            first, verb, second = triple
+            subject = values.get(first, _constant(first))
+            if subject and (second in values or second[0] != "?"):
+                return triple
+            targets = (values[second],) if second in values else group.targets(triple)
+            size = sum([len(self.find(subject, verb, target)) for target in targets])
+            if size < fewest:
+                best, fewest = triple, size
+            if size <= 1:
+                break
+        return best
 
-    def _apply(
-        self, group: Pattern, step: Triple | Filter, matches: list[Match], barred: Container[Triple] = ()
-    ) -> list[Match]:
-        if isinstance(step, Filter):
-            return [match for match in matches if self._passes(step, match.values)]
+    def _join(self, group: Pattern, step: Triple, matches: list[Match], barred: Container[Triple]) -> list[Match]:
         (first, verb, second), joined = step, []
         fixed_subject, fixed_target, choices = _constant(first), _constant(second), group.choices.get(second)
         for values, facts in matches:

@@ -60,7 +60,7 @@ class Endpoint:
     def send(
         self, body: bytes | None, headers: Mapping[str, str], query: Mapping[str, Any]
     ) -> tuple[bytes | None, str]:
-        """Return the reply's body, None for status 204, and its media type; or raise a `CallError` that holds no secret."""
+        """Return the reply's body, None for status 204, and its media type. A `CallError` holds no secret."""
         deadline = monotonic() + self._timeout
         # The same key on each try lets a server see that it has done the work already.
         headers = {**headers, "Accept-Encoding": "gzip", "Idempotency-Key": str(uuid4())}
@@ -195,6 +195,8 @@ class HttpExpert(Expert):
     ) -> None:
         if concurrency < 1:
             raise DeclarationError(f"concurrency is a number of calls, 1 or more, not {concurrency!r}.")
+        if cache is not None and not name:
+            raise DeclarationError("An HttpExpert with a cache file needs a name to keep its answers under.")
         self.endpoint = Endpoint(url, timeout=timeout, **options)
         self.concurrency, self._slots = concurrency, BoundedSemaphore(concurrency)
         self._request, self._response = request, response

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 _FEW = 24
+_MANY_INPUTS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ class Lineage:
     Attributes:
         traits: each role that data played on the way, with what played it. A role is a class, or a triple of a
             condition together with the source of the fact that met it.
-        inputs: the resources of the start, and the earlier calls, that the last calls take.
+        inputs: the terms of the start, and the numbers of the earlier calls, that the last calls take.
         pending: the calls that have yet to be made.
         once, twice: the descriptions that are used on the way, and those that are used on their own results.
         marks: the goal's constant properties that something on the way has.
@@ -44,7 +45,17 @@ class Lineage:
                 marks | part.marks,
             )
         traits = frozenset().union(*(part.traits for part in parts))
-        return Lineage(traits, frozenset().union(*(part.inputs for part in parts)), pending, once, twice, marks)
+        # A bag's inputs are many, and are shared by all that come of it, so they are not copied without need.
+        inputs = list({id(part.inputs): part.inputs for part in parts if part.inputs}.values())
+        taken = inputs[0] if len(inputs) == 1 else frozenset().union(*(_brief(each) for each in inputs))
+        return Lineage(traits, taken, pending, once, twice, marks)
+
+    def summary(self) -> frozenset[tuple[Hashable, Hashable]]:
+        """Return the traits with one for each role, in which all that play it together count as one thing."""
+        players = defaultdict(list)
+        for role, thing in self.traits:
+            players[role].append(thing)
+        return frozenset((role, frozenset(all_) if all_[1:] else all_[0]) for role, all_ in players.items())
 
     def exchangeable(self, other: Lineage) -> bool:
         """Whether both are about the same things: in no role does each have something that the other lacks."""
@@ -52,8 +63,13 @@ class Lineage:
         return roles.isdisjoint(role for role, _ in other.traits - self.traits)
 
     def refines(self, other: Lineage) -> bool:
-        """Whether this takes all that the other takes and more, in place of calls that the other has yet to make."""
-        return self.inputs > other.inputs and bool(other.pending & ~self.pending)
+        """Whether this takes all that the other takes, and more of the start, in place of calls yet to be made."""
+        richer = self.inputs > other.inputs and all(isinstance(more, str) for more in self.inputs - other.inputs)
+        return richer and bool(other.pending & ~self.pending)
+
+
+def _brief(inputs: frozenset[Hashable]) -> frozenset[Hashable]:
+    return inputs if len(inputs) <= _MANY_INPUTS else frozenset([inputs])
 
 
 def choose(

@@ -13,7 +13,7 @@ from regr.experts.process import ExpertProcess
 from regr.experts.services.calling import Caller
 from regr.experts.services.conditions import Job, Result
 from regr.experts.services.facts import Facts, Match
-from regr.experts.services.service import Service
+from regr.experts.services.service import Service, name_apart
 from regr.experts.services.teams import Team
 from regr.experts.services.terms import BLANK, CONFIDENCE, to_term, to_value
 from regr.experts.steps import LabelStep, SpanStep
@@ -55,6 +55,7 @@ class Panel(Team):
     ) -> None:
         if not services or len({service.conditions.key for service in services}) > 1:
             raise DeclarationError("A panel takes services with the same conditions, down to the variables' names.")
+        name_apart(services)
         super().__init__(services)
         conditions, costs = self.conditions, [service.cost for service in services]
         self.name = f"panel of {', '.join(service.name for service in services)}"

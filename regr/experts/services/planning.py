@@ -17,7 +17,7 @@ from regr.experts.services.facts import PROMISED, Match
 from regr.experts.services.lineage import Lineage, choose
 from regr.experts.services.sampling import likeliest_samples
 from regr.experts.services.teams import Team
-from regr.experts.services.terms import CONFIDENCE, MEMBER, Term, Triple, to_value
+from regr.experts.services.terms import CONFIDENCE, MEMBER, POSITION, Term, Triple, to_value
 
 Item = TypeVar("Item")
 Row = tuple[tuple[Match, set[Hashable]], Lineage]
@@ -60,8 +60,9 @@ class Supposition:
         self._shunned: set[Triple] = set()
         self._seen: set[Hashable] = set()
         self._promised: list[Triple] = []
+        self._rivals: defaultdict[Hashable, list[tuple[Step, Lineage]]] = defaultdict(list)
         goal = board.goal
-        lists_members = any(verb == MEMBER or "#_" in verb for _, verb, _ in goal.triples)
+        lists_members = any(verb == MEMBER or verb.startswith(POSITION) for _, verb, _ in goal.triples)
         self._named = {term for s, _, o in goal.triples for term in (s, o)} if lists_members else set()
 
     def __enter__(self) -> "Supposition":
@@ -73,17 +74,26 @@ class Supposition:
         for triple in self._promised:
             del self._board.origins[triple]
 
-    def spread(self, agenda: Agenda, among: Collection[int]) -> None:
-        """Apply these descriptions, suppliers first, until none has anything new to work on."""
-        waiting = set(among)
-        queue = sorted((agenda.ranks[number], number) for number in waiting)
+    def spread(self, agenda: Agenda, among: Collection[int] | None) -> None:
+        """Apply the descriptions, or those `among` them, suppliers first, until none has anything new to work on."""
+        groups = {
+            place: members
+            for place, group in enumerate(agenda.groups)
+            if (members := [number for number in group if among is None or number in among])
+        }
+        queue, waiting = [(agenda.waits[place], 0, place) for place in groups], set(groups)  # in order, so a heap
         while queue and not (self._outlook.exhaustive and len(self.steps) > _MOST_TRIED):
-            waiting.remove(number := heappop(queue)[1])
-            if self._apply(number):
-                for consumer in agenda.consumers[number]:
-                    if consumer in among and consumer not in waiting:
-                        waiting.add(consumer)
-                        heappush(queue, (agenda.ranks[consumer], consumer))
+            _, sweep, place = heappop(queue)
+            waiting.remove(place)
+            before = len(self.steps)
+            for number in groups[place]:
+                self._apply(number)
+            fresh = self._undominated(self.steps[before:], place, agenda) if groups[place][1:] else self.steps[before:]
+            for step in fresh:
+                self._promise(step)
+            for consumer in (agenda.consumers[place] & groups.keys()) - waiting if fresh else ():
+                waiting.add(consumer)
+                heappush(queue, (agenda.waits[consumer], sweep + (consumer <= place), consumer))
 
     def targets(self) -> list[int]:
         """Return, for each thing that meets the goal, the set of calls that it takes."""
@@ -96,9 +106,27 @@ class Supposition:
     def among(self, calls: int) -> list[Step]:
         return [step for step, bit in zip(self.steps, reversed(f"{calls:b}"), strict=False) if bit == "1"]
 
-    def _apply(self, number: int) -> bool:
-        """Suppose a description's calls, and return whether there were new ones."""
-        board, conditions, before = self._board, self._teams[number].conditions, len(self.steps)
+    def _undominated(self, fresh: list[Step], group: int, agenda: Agenda) -> list[Step]:
+        """Return those of a group's new steps that no other betters with the same thing about the same inputs."""
+        if self._outlook.exhaustive:
+            return fresh
+        changed = set()
+        for step in fresh:
+            shared, wanted = step.job.shared, agenda.wanted[step.team]
+            about = (
+                group,
+                frozenset((shared.get(subject), verb, shared.get(target)) for subject, verb, target in wanted),
+            )
+            self._rivals[about].append((step, step.lineage))
+            changed.add(about)
+        for about in changed:
+            self._rivals[about] = self._choose(self._rivals[about], variants=True)
+        kept = {step for about in changed for step, _ in self._rivals[about]}
+        return [step for step in fresh if step in kept]
+
+    def _apply(self, number: int) -> None:
+        """Add a step for each job that a description can have, but for one only of those that are exchangeable."""
+        board, conditions = self._board, self._teams[number].conditions
         find = partial(board.facts.match, shunned=self._shunned)
         given = find(conditions.single) if conditions.bags else []
         given = [m for m in given if not any(m.facts[t] in board.origins for t in m.facts if t[0] in conditions.bags)]
@@ -118,7 +146,6 @@ class Supposition:
         for (job, rows), _ in options if self._outlook.exhaustive else self._choose(options, variants=True):
             for sampled, relations in self._bags(conditions, job, rows):
                 self._suppose(number, job, sampled, relations)
-        return len(self.steps) > before
 
     def _choose(
         self, options: Sequence[tuple[Item, Lineage]], *, marked: bool = False, variants: bool = False
@@ -184,7 +211,7 @@ class Supposition:
         bit, own = 1 << len(self.steps), 1 << number
         inputs = frozenset().union(*(takes for (_, takes), _ in rows))
         lineage = Lineage(
-            joined.traits,
+            joined.summary() if team.conditions.bags else joined.traits,
             inputs,
             joined.pending | bit,
             joined.once | own,
@@ -196,11 +223,10 @@ class Supposition:
         )
         sources = (board.origins.get(fact) for row in job.rows for fact in row.facts.values())
         depth = max((origin.step.depth + 1 for origin in sources if origin and origin.lineage.pending), default=0)
-        self.steps.append(step := Step(next(board.numbers), number, job, lineage, by_row, depth))
+        self.steps.append(Step(next(board.numbers), number, job, lineage, by_row, depth))
         self.failed |= bit * over
         self._doubted |= bit * (number in self._outlook.doubted)
         self._costs[team.cost] |= bit
-        self._promise(step, team.conditions)
 
     def _is_met(self, number: int, job: Job) -> bool:
         """Whether the start or another service has already said of these inputs what this call would."""
@@ -215,8 +241,8 @@ class Supposition:
                 return True
         return False
 
-    def _promise(self, step: Step, conditions: Conditions) -> None:
-        board, given = self._board, []
+    def _promise(self, step: Step) -> None:
+        board, conditions, given = self._board, self._teams[step.team].conditions, []
 
         def placeholder(row: int, variable: Term) -> Term:
             place = row if conditions.aligned and variable in conditions.per_row else 0

@@ -62,7 +62,7 @@ class Pursuit:
         thriftier = [replace(outlook, used_samples=count) for count in range(outlook.samples, 0, -1)]
         for attempt in [*thriftier, replace(outlook, used_samples=1, frugal=True)]:
             with Supposition(self._board, self._teams, attempt) as supposed:
-                supposed.spread(self._agenda, self._agenda.ranks if among is None else among)
+                supposed.spread(self._agenda, among)
                 targets = supposed.targets()
                 if not targets and not self._board.over:
                     if outlook.exhaustive:

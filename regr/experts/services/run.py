@@ -36,7 +36,7 @@ class Run:
     def answers(self) -> list[dict[str, Any]]:
         """The solutions of the goal: Python values for literals, and rdflib terms for resources."""
         return [
-            {name[1:]: to_value(value) for name, value in (match.values | self._bindings).items()}
+            {name[1:]: to_value(value) for name, value in (match.values | self._bindings).items() if name[1] != "_"}
             for match in self._facts.match(self._goal)
         ]
 

@@ -1,9 +1,11 @@
 """A semantic expert, as the agent sees it: conditions, and something to call."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+from regr.errors import DeclarationError
 from regr.experts.expert import Expert, Reply
 from regr.experts.fingerprints import fingerprint
 from regr.experts.services.conditions import Conditions, Job
@@ -47,7 +49,7 @@ class Service:
             self.expert.close()
 
     def _key(self, request: str) -> list[str]:
-        return [self.conditions.key, request]
+        return [self.url or "", self.conditions.key, request]
 
     def __repr__(self) -> str:
         return f"Service({self.name!r})"
@@ -70,6 +72,17 @@ class LocalService(Service):
 
         self.name, self.conditions, self.url = name, conditions, None
         self.expert = Expert(answer, name, cost=cost, cache=cache, key=self._key)
+
+
+def name_apart(services: Sequence[Service]) -> None:
+    """Add its URL to the name of each service that shares it, as copies of one service on several servers do."""
+    counts = Counter(service.name for service in services)
+    for service in services:
+        if counts[service.name] > 1 and service.url:
+            service.name += f" at {service.url}"
+    for name, count in Counter(service.name for service in services).items():
+        if count > 1:
+            raise DeclarationError(f"{count} services are called {name!r}. Give each a name of its own.")
 
 
 class _RemoteExpert(HttpExpert):

@@ -19,6 +19,7 @@ Triple = tuple[Term, Term, Term]
 Values = dict[Term, Term]
 
 TYPE, BAG, MEMBER, ITEM = f"<{RDF}type>", f"<{RDF}Bag>", f"<{RDFS}member>", f"<{RDF}li>"
+POSITION = f"<{RDF}_"  # as in rdf:_1
 CONFIDENCE = f"<{REGR}confidence>"
 BLANK = "urn:regr:blank:"
 """Stands before the label of a blank node, which so keeps its identity on the way to a service and back."""

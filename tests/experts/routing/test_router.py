@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -53,7 +54,7 @@ def random_network(random):
     layers = [["source"], *([f"{layer}{k}" for k in range(random.randint(2, 3))] for layer in "ab"), ["end"]]
     arcs = [
         Arc(f"{node}>{target}", node, target, {FAILURE: random.uniform(0, 0.3), "damaged": random.uniform(0, 0.3)})
-        for nodes, targets in zip(layers, layers[1:], strict=False)
+        for nodes, targets in pairwise(layers)
         for node in nodes
         for target in targets
     ]

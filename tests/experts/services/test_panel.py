@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -147,7 +148,7 @@ def test_samples_differ_never_overlap_and_stay_within_the_budget():
         start += f"[] :in :d; :start {first}; :end {last}; <urn:regr:vocabulary#confidence> {chance}."
     assert Agent([linker(bags)], samples=5).run(start, "?mention :entity ?entity", budget=3).cost == 3
     assert bags.count([(0, 14), (21, 28)]) == 1 and len(set(map(tuple, bags))) == 3
-    assert all(one[1] <= other[0] for bag in bags for one, other in zip(bag, bag[1:], strict=False))
+    assert all(one[1] <= other[0] for bag in bags for one, other in pairwise(bag))
 
 
 def test_a_panel_takes_only_services_that_can_be_compared():

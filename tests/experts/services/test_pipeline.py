@@ -128,7 +128,7 @@ def test_a_replica_takes_over_in_mid_run_and_the_diagnosis_names_the_server(serv
         run = agent.run(clinic(), GOAL)
         assert run.answers[0]["pixels"] == by_hand((2,))
         paid = posts(servers)
-        assert paid == dict(mask_brain=2, normalize=1, normalize_robustly=1, register=1, segment=2, draw_map=1)
+        assert paid == Counter(mask_brain=2, normalize=1, normalize_robustly=1, register=1, segment=2, draw_map=1)
         first, second, *_ = agent.diagnose()
         assert first.name == "cheap" and first.confidence > 0.8 and second.confidence < 0.1
         again = agent.run(clinic(), GOAL)
@@ -154,7 +154,10 @@ def test_a_failed_optional_step_is_done_without(servers):
 def test_no_map_is_made_of_half_the_scans_and_a_new_process_pays_only_for_the_rest(servers, tmp_path):
     services = [discover(servers, cache=tmp_path / "answers", retries=0) for _ in range(2)]
     inflict("500", servers["normalize"])
-    with Agent(services[0], PREFIXES) as agent, pytest.raises(IncompleteError, match="normalize: .*HTTP 500") as raised:
+    with (
+        Agent(services[0], PREFIXES) as agent,
+        pytest.raises(IncompleteError, match=r"normalize: .*HTTP 500") as raised,
+    ):
         agent.run(clinic(), GOAL)
     assert not raised.value.run.answers and "register" not in posts(servers)
     assert raised.value.run.cost == sum(call.status is Status.ANSWERED for call in raised.value.run.calls)

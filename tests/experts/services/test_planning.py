@@ -213,3 +213,35 @@ def test_an_unreachable_goal_is_explained_by_what_nothing_supplies(start, goal, 
 def test_a_faulty_declaration_names_its_cause(declare, error, message):
     with pytest.raises(error, match=message):
         declare()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_each_scan_gets_to_the_goal_once_if_the_services_that_work_allow_it(seed):
+    random = Random(seed)
+    rules = [(random.sample("ABCDE", random.choice([1, 1, 2])), random.choice("BCDEF")) for _ in range(12)]
+    broken, starts = random.sample(range(12), 2), [random.choice(["A", "A", "B", "AB", "C"]) for _ in range(3)]
+    services = [
+        service(
+            str(k),
+            " ".join(f"?{kind} a :{kind}; :scan ?scan." for kind in needs),
+            f"?out a :{gives}; :scan ?scan",
+            (lambda: 1 / 0) if k in broken else dict,
+            cost=random.choice([1, 2]),
+        )
+        for k, (needs, gives) in enumerate(rules)
+    ]
+    start = PREFIX + " ".join(f"[] a :{kind}; :scan :s{k}." for k, kinds in enumerate(starts) for kind in kinds)
+    working = [rule for k, rule in enumerate(rules) if k not in broken]
+    reached, promised = ([E[f"s{k}"] for k in range(3) if "F" in derivable(r, starts[k])] for r in (working, rules))
+    try:
+        run = Agent(services).run(start, "?x a :F; :scan ?scan")
+        assert reached == promised
+    except IncompleteError as error:
+        run = error.run
+        assert reached != promised
+    except UnreachableGoalError:
+        assert not promised
+        return
+    assert sorted(answer["scan"] for answer in run.answers) == reached
+    made = Counter((call.job.shared["?scan"], rules[int(call.service)][1]) for call in run.calls if call.result)
+    assert set(made.values()) <= {1}

@@ -132,3 +132,12 @@ def test_a_result_that_does_not_fit_the_postcondition_names_its_cause(returned, 
 def test_a_function_without_conditions_is_not_served():
     with pytest.raises(DeclarationError, match="@semantic"):
         Server(len)
+
+
+def test_copies_of_a_service_on_two_servers_are_told_apart(serve):
+    servers = [serve(service_app(count)) for _ in range(2)]
+    with Agent([service for server in servers for service in load_services(server.url)]) as agent:
+        servers[0].fault = PlainTextResponse("garbage")
+        start = "@prefix : <http://e.test/>. " + " ".join(f':d{k} :text "{k}".' for k in range(20))
+        assert len(agent.run(start, "?doc :words ?count").answers) == 20
+        assert agent.diagnose()[0].name == f"count at {servers[0].url}count"
