@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import cast
 
 from lxml import etree
 
@@ -107,15 +108,15 @@ def _regularise(root: etree._Element) -> None:
     waiting = [root]
     while waiting:
         element = waiting.pop()
-        for key, text in element.items():
+        for key, text in cast("list[tuple[str, str]]", element.items()):
             if key in _ONCE_BARE:
                 del element.attrib[key]
                 element.set(key := f"{{{RDF}}}{key}", text)
             if key == _ID and not _XML_NAME.fullmatch(text):  # such as 1.0
                 del element.attrib[key]
                 element.set(_ABOUT, f"#{text}")
-            elif key == _NODE_ID:
-                element.set(key, f"n{text.encode().hex()}")
+            elif key == _NODE_ID and not _XML_NAME.fullmatch(text):
+                element.set(key, f"hex-{text.encode().hex()}")
             elif (key, text) in _MARKUP:
                 element.text = (element.text or "") + "".join(
                     etree.tostring(part, encoding="unicode") for part in element
