@@ -142,15 +142,11 @@ class _Lesson:
         self._decoder, self._samples, self.known = decoder, samples, _joined(context, other_labels or {})
         self.pairs, self.scores = batch.pairs, tensors(batch, scores, pair_scores)
         given = {"labels": labels, "pair_labels": batch.pair_scores if pairs is None else pair_labels}
-        wanted = [_gold(*named, table) for named, table in zip(given.items(), self.scores, strict=True)]
-        nearest = self.decode(
-            [
-                torch.where(table.isinf(), table, gold.clamp(-_DENIAL, 1))
-                for table, gold in zip(self.scores, wanted, strict=True)
-            ],
-            self.known,
-        )
-        self.gold = [gold.where(taken == (gold > 0), 0) for gold, taken in zip(wanted, nearest, strict=True)]
+        self.gold = [_gold(*named, table) for named, table in zip(given.items(), self.scores, strict=True)]
+        if any(gold.any() for gold in self.gold):
+            tables = zip(self.scores, self.gold, strict=True)
+            nearest = self.decode([own.where(own.isinf(), gold.clamp(-_DENIAL, 1)) for own, gold in tables], self.known)
+            self.gold = [gold.where(taken == (gold > 0), 0) for gold, taken in zip(self.gold, nearest, strict=True)]
 
     def fixed(self) -> list[Tensor]:
         return [gold.where(gold.isinf(), table) for table, gold in zip(self.scores, self.gold, strict=True)]

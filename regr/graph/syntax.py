@@ -161,8 +161,8 @@ def renamed(tree: AnyTree, names: Mapping[str, str]) -> AnyTree:
         case Holds(_, _, variables):
             return replace(tree, variables=tuple(names.get(variable, variable) for variable in variables))
         case Arithmetic() | Connective():
-            operands: tuple[Any, ...] = tuple(renamed(operand, names) for operand in children(tree))
-            return replace(tree, operands=operands)
+            changes: dict[str, Any] = {"operands": tuple(renamed(operand, names) for operand in children(tree))}
+            return replace(tree, **changes)
         case Comparison(_, left, right):
             return replace(tree, left=renamed(left, names), right=renamed(right, names))
         case Negation(body):

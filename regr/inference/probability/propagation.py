@@ -110,7 +110,7 @@ def _merged(level: Level, beliefs: Tensor, probabilities: Tensor | None) -> Tens
 
 
 def _context(level: Level, cavities: Tensor) -> Tensor:
-    """For each edge, the log of the probability of its tail's heads on other sides, were the tail's choice not there."""
+    """For each edge, the log of the probability of its tail's heads on other sides, apart from the tail's choice."""
     slots = _add(cavities * _column(level.share, cavities), level.slot, len(level.slot_tail))
     return _take(_add(slots, level.slot_tail, len(level.sides)), level.tails) - _take(slots, level.slot)
 
