@@ -96,6 +96,8 @@ class Passage:
             text = "".join("".join(self.words).split())
             scalars = ((key, value) for key, value in fields if type(value) in (str, int, float))
             fields = [(key, value) for key, value in scalars if "".join(str(value).split()) != text]
+        if len(fields) > MOST_FIELDS:
+            fields.sort(key=lambda field: not isinstance(field[1], str))  # names and texts say more than numbers
         first = fields[:MOST_FIELDS]
         return [(str(key), _brief(value, LONGEST_FIELD)) for key, value in first], len(fields) - len(first)
 

@@ -83,6 +83,7 @@ class Samples:
                 "name": title_of(concept) + ("" if target.name == LABEL else f".{target.name}"),
                 "concept": numbers[concept],
                 "tone": colours.get(concept, 0),
+                "depth": len(concept.ancestors),
                 "scored": target in self._scored,
                 "decided": target in self._decided,
             }

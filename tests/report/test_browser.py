@@ -135,6 +135,7 @@ def test_a_long_text_is_folded_to_what_is_sought(visit, written):
 def test_table_rows_answer_why_not(visit, table_report):
     page = visit(table_report, "view=samples")
     expect(page.locator(".rows thead th")).to_have_text(["Sample", "id", "s0", "s1", "s2", "Labels"])
+    expect(page.locator(".chips").first.locator(".fact span")).to_have_text(["animal", "cat", "dog"])  # changes first
     page.get_by_label("cat, removed by inference").click()
     expect(page.locator(".why").first).to_contain_text("dog (0.95) and cat DisjointWith dog")
     page.get_by_label("cat, missed").click()

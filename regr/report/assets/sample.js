@@ -10,8 +10,9 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
   const buttons = [];
   let opened = null;
 
+  // In a deep hierarchy every sample has the general classes, so the specific ones come first.
   const interest = (fact) => 4 * wanted(fact) + 2 * fact.changed + fact.holds;
-  const shown = facts.filter((fact) => fact.shown).sort((a, b) => interest(b) - interest(a));
+  const shown = facts.filter((fact) => fact.shown).sort((a, b) => interest(b) - interest(a) || b.column.depth - a.column.depth);
   const inText = ({ things }) => things.every((thing) => thing.length > 1);
   const marked = shown.filter((fact) => fact.things.length === 1 && inText(fact));
   const isArc = (fact) => fact.things.length === 2 && inText(fact) && fact.things[0][2] !== fact.things[1][2];
@@ -133,5 +134,5 @@ function sampleTable(samples, report, terms, wanted) {
     return html("tbody", { class: "sample", tabindex: -1, onkeydown }, line, below);
   };
   const heads = ["Sample", ...names, "Labels"].map((name) => html("th", { scope: "col" }, name));
-  return html("div", { class: "card" }, html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), samples.map(row)));
+  return html("div", { class: "card scrolls" }, html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), samples.map(row)));
 }
