@@ -11,7 +11,7 @@ ACCURACIES = {"best": 0.9, "good": 0.75, "fair": 0.65, "weak": 0.55, "worst": 0.
 
 
 def simulate(count, accuracies=ACCURACIES, seed=0):
-    """Return documents of eight names that seldom recur, five of them entities, marked by systems that err at random."""
+    """Return documents of eight random names, five of them entities, marked by systems that err at random."""
     random, documents = Random(seed), []
     for _ in range(count):
         text = " ".join("".join(random.choices("abcdefghijklmnopqrstuvwxyz", k=4)).title() for _ in range(8))

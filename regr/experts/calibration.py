@@ -8,6 +8,7 @@ from regr.experts.logistic import fit_logistic
 
 WINDOW = 2000
 _PENALTY = 0.5  # draws the log-odds to the method's own, which matters while there are few examples
+_LEAST_THRESHOLD = 0.1  # where experts are never right, any guess would raise the expected F1
 
 
 class Calibrator:
@@ -26,11 +27,13 @@ class Calibrator:
         for name, rows in (("support", support), ("rewards", rewards)):
             self.state[name] = np.concatenate([self.state[name], rows])[-WINDOW:]
 
-    def fit(self) -> None:
+    def fit(self, *, keep_order: bool = False) -> None:
+        """With `keep_order`, a fit that would reverse the method's own ranking gives way to its guesses."""
         support = self.state["support"]
         columns = np.column_stack([support, np.ones(len(support))])
         penalties = np.full(columns.shape[1], _PENALTY)
-        self.state["weights"] = fit_logistic(columns, self.state["rewards"], penalties, offset=support[:, 0])
+        weights = fit_logistic(columns, self.state["rewards"], penalties, offset=support[:, 0])
+        self.state["weights"] = weights * (not keep_order or weights[0] > -1)
 
     def log_odds(self, support: Floats) -> Floats:
         weights = self.state["weights"]
@@ -45,4 +48,5 @@ class Calibrator:
         chances = np.sort(expit(self.log_odds(self.state["support"])))[::-1]
         if not len(chances):
             return 0.5
-        return float(np.max(np.cumsum(chances) / (np.arange(1, len(chances) + 1) + chances.sum() / reach)))
+        halves = np.cumsum(chances) / (np.arange(1, len(chances) + 1) + chances.sum() / reach)
+        return float(halves.max(initial=_LEAST_THRESHOLD))

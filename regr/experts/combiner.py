@@ -88,7 +88,7 @@ class SpanCombiner:
 
     @classmethod
     def load(cls, path: str | PathLike[str], **declared: Any) -> Self:
-        """Return a saved combiner. Code is not saved, so pass again any `experts`, `kernels` or `method` of your own."""
+        """Return a saved combiner. Code is not saved, so pass your own `experts`, `kernels` or `method` again."""
         values, arrays = saving.read(path)
         saving.check_format(values)
         if "combiner" not in values:

@@ -109,7 +109,7 @@ class Committee:
 
         for fold in range(_INNER_FOLDS if method.overfits else 0):
             held = fold_of(advice) % _INNER_FOLDS == fold
-            if held.any() and len(self.calibrator) < _HELD_OUT:
+            if held.any() and (latest & ~held).any() and len(self.calibrator) < _HELD_OUT:
                 fit_on(latest & ~held)
                 self._remember(evidence[held], outcome[held])
         fit_on(latest)
@@ -117,7 +117,7 @@ class Committee:
             recent, rewarded = evidence[-WINDOW:], outcome[-WINDOW:]
             for rows in recent.advice.batches(self._batch):
                 self._remember(recent[rows], rewarded[rows])
-        self.calibrator.fit()
+        self.calibrator.fit(keep_order=method.overfits)  # on a few inputs, held-out folds can mislead
         self.fitted = self.seen
 
     def saved(self) -> Arrays:

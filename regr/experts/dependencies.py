@@ -50,7 +50,7 @@ def behaviours(advice: Advice, outcome: Outcome, *, pairs: bool) -> tuple[Floats
 
 
 def bearing(advice: Advice, shape: Shape) -> Bools:
-    """Return the terms that bear on the answers at hand, such as joint for two that agree, [candidates, experts, terms]."""
+    """Return the terms that bear on the answers, such as joint for two that agree, [candidates, experts, terms]."""
     both, agree, differ = _pairings(advice)
     heard = advice.heard[:, :, None]
     future = np.repeat(advice.actions[:, :, None] > 0, shape.later, axis=2)
@@ -83,7 +83,7 @@ class MetaDependencies:
 
     @property
     def local_precision(self) -> Floats:
-        """Precision averaged over the kernels by density, or 0.5 with no neighbours, [candidates, experts] (eq. 7.1)."""
+        """Precision averaged over the kernels by density, or 0.5 with none, [candidates, experts] (eq. 7.1)."""
         values, densities = self.values[..., 0], self.densities[..., 0]
         return np.asarray(((values * densities).sum(axis=1) + 0.5e-6) / (densities.sum(axis=1) + 1e-6))
 

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.experts_corpora import TYPES, expert_scores, f1, simulate, vote_score, with_copies, without_gold
 from regr.errors import InputError
-from regr.experts import METHODS, ExpertError, SpanCombiner
+from regr.experts import METHODS, ExpertError, SpanCombiner, Stack
 from regr.experts.overlaps import Overlaps
 
 TRAIN, TEST = simulate(100), simulate(60, seed=1)
@@ -131,3 +131,14 @@ def test_other_files_and_an_untrained_combiner():
         SpanCombiner.load(__file__)
     with pytest.raises(ExpertError, match="fit"):
         SpanCombiner().predict(TEST)
+
+
+@pytest.mark.parametrize("method", [Stack(trees=5), "psl", "learned"], ids=["stack", "psl", "learned"])
+@pytest.mark.parametrize(
+    ("gold", "marked", "expected"),
+    [([[0, 3, 7]], [[0, 3, 7]], [[0, 3, 7]]), ([], [[0, 3, 7]], []), ([[0, 3, 7]], [], [])],
+    ids=["always right", "always wrong", "never marks"],
+)
+def test_a_lone_expert(method, gold, marked, expected):
+    documents = [{"text": "Ada", "gold": gold, "experts": {"only": marked}}] * 50
+    assert SpanCombiner(method).fit(documents).predict(documents[:1]) == [expected]

@@ -99,7 +99,7 @@ def test_experts_keep_their_own_names_for_concepts():
 
 def test_a_label_that_is_no_concept_is_named():
     program, _ = typing_program(EPLearner, PEERS)
-    with pytest.raises(InputError, match="'persn' names no concept. Did you mean 'person'"):
+    with pytest.raises(InputError, match=r"'persn' names no concept\. Did you mean 'person'"):
         program.fit([TRAIN[0] | {"experts": {"best": [[0, 4, "persn"]]}}])
 
 

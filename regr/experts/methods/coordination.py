@@ -209,7 +209,7 @@ class Learned(Coordination):
         return np.where(rewards > 0.5, np.maximum(gap + self.margin, 0), np.minimum(gap - self.margin, 0))
 
     def decide(self, votes: Ints) -> Stand:
-        """Return each agent's most frequent action and its value, from votes [candidates, agents, rounds] (eq. 6.27)."""
+        """Return each agent's most frequent action and its value, from [candidates, agents, rounds] (eq. 6.27)."""
         counts = (votes[..., :, None] == votes[..., None, :]).sum(axis=3)
         favourite = np.take_along_axis(votes, counts.argmax(axis=2)[..., None], axis=2)
         most = counts.max(axis=2)

@@ -99,7 +99,8 @@ class Proposals:
         mention = self._share(marked)
         columns = [
             *votes, votes[0] * traits[:, [_CAPITALS]], votes[0] * traits[:, [_SMALL]],
-            4 * share, 4 * np.sqrt(share), np.log(share), 4 * rival, 4 * strongest, share > np.maximum(rival, strongest),
+            4 * share, 4 * np.sqrt(share), np.log(share), 4 * rival, 4 * strongest,
+            share > np.maximum(rival, strongest),
             *(2 * self._share(group) for group in groups[1:]), 2 * mention, 2 * share / mention,
             share == 1, self.backers.sum(axis=1) == 1, (np.bincount(rows)[rows] - 1) / 3,
             *self._elsewhere(), traits, *self._local(), advice.sources[rows], advice.upstream[rows],
