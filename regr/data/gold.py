@@ -21,6 +21,7 @@ from regr.data.table import Block, Floats, Table
 from regr.errors import InputError
 from regr.graph import Concept
 
+_CORPUS_KEYS = {"tokens", "pos", "entities", "relations"}
 _USUAL_NAMES = ("label", "labels", "class", "classes", "concept", "concepts", "relation", "relations")
 
 
@@ -116,6 +117,9 @@ def open_gold(path: Path) -> Table | tuple[Table, Table]:
             (rows if len(cells) == 2 else pairs).append(([str(number), *cells], sentence))
     if not rows:
         raise InputError(f"{path} has no labels to check.")
+    records = (sentence.get("record", {}) for sentence in sentences)
+    if unread := {key for each in records for key in each if isinstance(each[key], list)} - _CORPUS_KEYS:
+        note(f"Not checked: {listed(sorted(unread))} of {path}. A corpus has its labels in 'entities' and 'relations'.")
     entities = _table(path, ["sample", "id", "labels"], rows)
     return entities, _table(path, ["sample", "subject", "object", "labels"], pairs)
 

@@ -24,7 +24,7 @@ from regr.errors import InputError
 Floats: TypeAlias = NDArray[np.float64]
 
 NUMBER = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity)$"
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
 
 
@@ -107,6 +107,9 @@ class Table:
         cells = pa.concat_arrays([block.cells[column] for column in columns])
         if "." not in self._marks and b"." in cells.buffers()[2].to_pybytes():
             self._marks.add(".")
+            if self.decimal_comma and _count(cells, r"\.") == _count(cells, _THOUSANDS) < len(cells):
+                reason = "has a decimal point or a thousands one. Use a decimal comma, or no mark."
+                self._refuse_cells(block, columns, pc.match_substring(cells, "."), reason)
         try:
             values = cells.cast(pa.float64())
         except pa.ArrowInvalid:
@@ -133,14 +136,16 @@ class Table:
             given = block.cells[columns[place]][row].as_py().strip()
             raise InputError(f"{self.where(block.lines[row], columns[place])}: {brief(given)} {reason}")
 
-    def _tidied(self, cells: Any, block: Block, columns: Sequence[int], truths: bool) -> Any:
-        def refuse(wrong: Any, reason: str) -> None:
-            self.refuse(block, columns, np.from_dlpack(wrong.cast(pa.uint8())).reshape(-1, len(block)).T > 0, reason)
+    def _refuse_cells(self, block: Block, columns: Sequence[int], wrong: Any, reason: str) -> None:
+        """Like `refuse`, for an Arrow array that runs down each column in turn."""
+        self.refuse(block, columns, np.from_dlpack(wrong.cast(pa.uint8())).reshape(-1, len(block)).T > 0, reason)
 
+    def _tidied(self, cells: Any, block: Block, columns: Sequence[int], truths: bool) -> Any:
         cells = pc.utf8_trim_whitespace(cells)
         if _count(cells, ","):
-            if not self.decimal_comma and _count(cells, ",") == _count(cells, _THOUSANDS):
-                refuse(pc.match_substring(cells, ","), "has a decimal comma or a thousands one. Use a point or none.")
+            if not self.decimal_comma and _count(cells, ",") <= _count(cells, _THOUSANDS):
+                reason = "has a decimal comma or a thousands one. Use a point or none."
+                self._refuse_cells(block, columns, pc.match_substring(cells, ","), reason)
             self.decimal_comma = True
             self._marks.add(",")
         tidy = pc.replace_substring(cells, ",", ".")
@@ -152,7 +157,8 @@ class Table:
             tidy = pc.replace_substring_regex(tidy, pattern, replacement)
         missing = pc.match_substring_regex(tidy, MISSING)
         wanted = "1, 0, true or false" if truths else "a number"
-        refuse(pc.invert(pc.or_(missing, pc.match_substring_regex(tidy, NUMBER))), f"is not {wanted}.")
+        wrong = pc.invert(pc.or_(missing, pc.match_substring_regex(tidy, NUMBER)))
+        self._refuse_cells(block, columns, wrong, f"is not {wanted}.")
         return pc.replace_substring_regex(tidy, MISSING, "nan", max_replacements=1)
 
     def _refuse_totals(self, block: Block, columns: tuple[int, ...], numbers: Floats) -> None:

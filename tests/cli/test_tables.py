@@ -124,6 +124,8 @@ def test_pairs_change_the_rows_and_why_says_how(regr):
 def test_headers_are_matched_and_no_column_goes_in_silence(regr):
     assert regr("decode", EMR, "s.csv", s_csv=FILES["s.csv"].replace("id,people", "ID, PEO PLE")).out == ALONE
     assert regr("decode", EMR, "s.csv", s_csv=FILES["s.csv"].removeprefix("id")).out == ALONE
+    backwards = as_csv(line.split(",")[::-1] for line in FILES["s.csv"].split())
+    assert regr("decode", EMR, "s.csv", s_csv=backwards).out.split()[1:] == ["0,0,1,Ann", "1,0,0,Acme"]
     done = regr("decode", EMR, "s.csv", "--map", "p_*=*", "--map", "x=other", s_csv="p_people,age,p_other\n.9,31,.6\n")
     assert done.out == "people,age,other\n1,31,0\n"
     assert "copied as they are: 'age'" in done.notes
@@ -158,6 +160,9 @@ def test_a_sample_is_not_split_between_blocks(regr, monkeypatch):
         ("--log-odds", {"s_csv": "people,other\n-1,2\ninf,inf\n"}, r"(?s)DisjointClasses.*people\(1\).*s.csv, line 3"),
         ("--softmax *", {"s_csv": "people,entity\n.1,.9\n"}, "both people and entity"),
         ("--softmax people,organisation", {"s_csv": "people,organisation\n.1,.9\n"}, "organisation=organization"),
+        ("-o l.ttl", {"s_csv": "id,people\na,1\nb,1\na,0\n"}, "line 4: an earlier row has the id 'a'"),
+        ("-o l.jsonld", {"s_csv": "people\n" + ".9\n" * 20 + "x\n"}, "line 22, under 'people'"),
+        ("-o l.nt --base data", {}, "cannot be written as an IRI"),
         ("--why people(Bob)", {}, "fits no row"),
         ("--why peeple(Ann)", {}, "Did you mean 'people'"),
         ("--id name", {}, "--id names 'name'"),
