@@ -1,5 +1,6 @@
 """The `regr` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import signal
 import sys
 import warnings
 
@@ -23,6 +24,7 @@ app.add_typer(rules.commands, name="rules")
 
 def main() -> None:
     warnings.showwarning = lambda message, *_, **__: print(_shown(f"Warning: {message}"), file=sys.stderr)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that a partial output is removed
     try:
         app()
     except (RegrError, OSError) as error:
