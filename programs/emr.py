@@ -51,4 +51,4 @@ for name, label in RELATIONS.items():
     graph[name]["label"] = LabelSensor("relations", label)
     graph[name]["label"] = LogisticRegressionLearner(pair["encoding"])
 
-program = Program(graph, EntityRelationCorpus(), epochs=15, batch_size=16, learning_rate=0.005)
+program = Program(graph, EntityRelationCorpus(), epochs=5, batch_size=16, learning_rate=0.005)
