@@ -26,7 +26,7 @@ class Beliefs:
         exact = (self._cells(found.pair_exact if g.kind.is_pair else found.exact, g, span) for g, span in spans.items())
         return "exact" if all(cells.all() for cells in exact) else found.method
 
-    def deepest(self, group: Binary, span: slice, confidence: float) -> Iterator[tuple[int, int]]:
+    def deepest(self, group: Binary, span: slice, confidence: float) -> Iterator[list[int]]:
         """Yield the row within the span, and the column, of each most specific class that is this likely."""
         if confidence not in self._deepest:
             self._deepest[confidence] = self._problem.inference.decoder.deepest(self._found.probabilities, confidence)

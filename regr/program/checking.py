@@ -123,7 +123,7 @@ def _missed(batch: Batch, kind: Kind) -> Indices:
     by = next((sensor.inputs[0] for sensor in named if sensor.inputs), None)
     rows = [LabelSensor.rows_by_identity(batch, part, by) for part in kind.arguments]
     found = []
-    for place, *key in map(tuple, batch.missed[kind]):  # type: ignore[arg-type]
+    for place, *key in batch.missed[kind]:
         width = len(key) // len(rows)
         found.append([own.get((place, *key[k * width : (k + 1) * width]), -1) for k, own in enumerate(rows)])
     table = np.array(found, dtype=np.int64).reshape(len(found), len(rows))

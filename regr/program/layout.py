@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from reprlib import Repr
 from typing import Any
 
-from regr.sensor import ReaderSensor
+from regr.sensor import ReaderSensor, SplitSensor
 from regr.sensor.batch import Batch
 from regr.sensor.columns import as_list
 from regr.sensor.rows import Kind
@@ -19,7 +19,10 @@ class Layout:
         self._bounds = {kind: batch.bounds(kind).tolist() for kind in kinds}
         self.names = [batch.name(place) for place in range(len(batch.samples))]
         self.texts = {kind: _texts(batch, kind) for kind in kinds if kind.whole and not kind.arguments}
-        self._titles = _read_text(batch, batch.plan.root) or self.names
+        own = _read_text(batch, batch.plan.root)
+        self._titles = own or self.names
+        # Parts that were split from the sample's text may overlap or leave some of it out.
+        self._spelled = [k for k in self.texts if not (own and isinstance(batch.plan.makers[k].sensor, SplitSensor))]
 
     def span(self, kind: Kind, place: int) -> slice:
         """Return the rows of one sample."""
@@ -41,8 +44,8 @@ class Layout:
 
     def title(self, place: int) -> str:
         """Return the sample's text, or else where it came from."""
-        for kind, texts in self.texts.items():
-            words = texts[self.span(kind, place)]
+        for kind in self._spelled:
+            words = self.texts[kind][self.span(kind, place)]
             if words and all(isinstance(word, str) for word in words):
                 return " ".join(words)
         return self._titles[place]

@@ -106,7 +106,7 @@ class Trainer:
 
     def restore(self, state: State) -> None:
         entries: dict[int, dict[str, Any]] = {}
-        stored = state.values | state.arrays
+        stored: dict[str, Any] = state.values | state.arrays
         if teaching := self._losses.teaching:
             teaching.constraint_loss.multipliers = stored.pop(_MULTIPLIERS)
         for key, value in stored.items():

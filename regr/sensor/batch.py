@@ -42,7 +42,7 @@ class Batch:
         self.samples = samples
         self.numbers = range(len(samples)) if numbers is None else numbers
         self.training = training
-        self.missed: dict[Kind, dict[Hashable, set[Property]]] = defaultdict(lambda: defaultdict(set))
+        self.missed: dict[Kind, dict[tuple[Hashable, ...], set[Property]]] = defaultdict(lambda: defaultdict(set))
         self._rows = {plan.root: Rows(np.ones(len(samples), dtype=np.int64))}
         self._outputs: dict[Node, Column] = {}
         self._values: dict[Property, Column] = {}

@@ -7,7 +7,7 @@ from pytest import approx
 
 from regr import Concept, Program
 from regr.errors import InputError
-from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor
+from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor, SplitSensor
 
 
 @pytest.fixture
@@ -40,6 +40,20 @@ def test_what_is_no_data_is_named(program):
 def test_a_sample_is_shown_by_its_text(program):
     program.fit([{"size": 0, "species": "dog"}])
     assert str(program.predict([{"name": "Rex", "size": 0}])[0]).startswith("Rex\n")
+
+
+def test_overlapping_parts_do_not_spell_the_samples_text(still):
+    note, span, place = map(Concept, ("note", "span", "place"))
+    note.contains(span)
+    note["text"], note["size"] = ReaderSensor("text"), ReaderSensor("size")
+    span["text"] = SplitSensor(lambda text: [*text.split(), text], note["text"])
+    place.is_a(span)
+    place["label"] = LabelSensor("tags")
+    place["label"] = LogisticRegressionLearner(note["size"])
+    samples = [{"text": "New York", "size": 0, "tags": [[], [], "place"]}]
+    program = Program(note, **still)
+    program.fit(samples)
+    assert str(program.predict(samples)[0]).splitlines()[0] == "New York"
 
 
 def test_the_confidence_of_a_class_is_its_softmax(echo, still):
