@@ -26,7 +26,9 @@ function drawArrows(layer, picture, concepts, inHand) {
     for (const part of parts) arrows.push({ from: box, to: boxes.get(part), owner: number });
   }
   arrows = arrows.filter(({ from, to }) => from && to);
-  const touched = new Set(arrows.filter(({ from, to }) => [from.number, to.number].includes(inHand)).map(({ owner }) => owner));
+  const touched = new Set(
+    arrows.filter(({ from, to }) => [from.number, to.number].includes(inHand)).map(({ owner }) => owner),
+  );
   const lit = new Set(arrows.filter(({ owner }) => touched.has(owner)));
   if (new Set(arrows.map(({ owner }) => owner)).size > ALL_ARROWS || origin.height > TALLEST) arrows = [...lit];
 
@@ -38,7 +40,9 @@ function drawArrows(layer, picture, concepts, inHand) {
   for (const { ports, top, height } of boxes.values()) {
     ports.sort((a, b) => a.toward - b.toward);
     const step = Math.min(12, height / ports.length);
-    ports.forEach(({ arrow, end }, place) => (arrow[end] = top + 1 + height / 2 + (place - (ports.length - 1) / 2) * step));
+    ports.forEach(
+      ({ arrow, end }, place) => (arrow[end] = top + 1 + height / 2 + (place - (ports.length - 1) / 2) * step),
+    );
   }
 
   const drawn = (arrow) => {
@@ -47,8 +51,13 @@ function drawArrows(layer, picture, concepts, inHand) {
     const base = to.x + 8 * to.facing;
     return svg(
       "g",
-      { class: `${hue ? "argument" : "contains"} ${lit.size && !lit.has(arrow) ? "dim" : ""}`, style: { "--hue": hue } },
-      svg("path", { d: `M${from.x} ${start}C${from.x + reach * from.facing} ${start} ${to.x + reach * to.facing} ${stop} ${base} ${stop}` }),
+      {
+        class: `${hue ? "argument" : "contains"} ${lit.size && !lit.has(arrow) ? "dim" : ""}`,
+        style: { "--hue": hue },
+      },
+      svg("path", {
+        d: `M${from.x} ${start}C${from.x + reach * from.facing} ${start} ${to.x + reach * to.facing} ${stop} ${base} ${stop}`,
+      }),
       svg("polygon", { points: `${to.x},${stop} ${base},${stop - 3.5} ${base},${stop + 3.5}` }),
       !hue && svg("text", { x: from.x + 34, y: (start + stop) / 2 + 4 }, "contains"),
     );

@@ -8,8 +8,13 @@ function curvesView(history) {
   const hasDev = history.some(({ dev_loss }) => dev_loss != null);
   const inPercent = history.map(({ dev_f1 }) => ({ dev_f1: dev_f1 && 100 * dev_f1 }));
   const charts = [
-    chart("Loss", history, hasDev && kept, [["loss", "training", HUES[0]], ["dev_loss", "dev", DEV_HUE]]),
-    chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [["dev_f1", "dev", DEV_HUE]]),
+    chart("Loss", history, hasDev && kept, [
+      ["loss", "training", HUES[0]],
+      ["dev_loss", "dev", DEV_HUE],
+    ]),
+    chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [
+      ["dev_f1", "dev", DEV_HUE],
+    ]),
   ];
   return html("div", { class: "charts" }, charts);
 }
@@ -26,7 +31,12 @@ function chart(title, history, kept, wanted) {
   const y = (value) => CHART.top + (1 - share(value)) * (CHART.height - CHART.top - CHART.bottom);
 
   const readout = html("p", { class: "note legend", "aria-live": "polite" });
-  const holder = html("div", { class: "plot", tabindex: 0, role: "group", "aria-label": `${title}. The arrow keys go through the epochs.` });
+  const holder = html("div", {
+    class: "plot",
+    tabindex: 0,
+    role: "group",
+    "aria-label": `${title}. The arrow keys go through the epochs.`,
+  });
   let place = kept ? history.indexOf(kept) : history.length - 1;
   onWidth(holder, (width) => {
     const step = (width - CHART.left - CHART.right) / history.length;
@@ -36,7 +46,8 @@ function chart(title, history, kept, wanted) {
       const epoch = history[(place = Math.min(Math.max(at, 0), history.length - 1))];
       const known = series.filter(([key]) => epoch[key] != null);
       const dot = ([key, , hue]) => svg("circle", { cx: x(place), cy: y(epoch[key]), r: 4, style: { "--hue": hue } });
-      const entry = ([key, name, hue]) => html("span", { class: "series", style: { "--hue": hue } }, `${name} ${epoch[key].toPrecision(4)}`);
+      const entry = ([key, name, hue]) =>
+        html("span", { class: "series", style: { "--hue": hue } }, `${name} ${epoch[key].toPrecision(4)}`);
       fill(cursor, svg("path", { class: "cursor", d: `M${x(place)} ${CHART.top}V${y(ticks[0])}` }), known.map(dot));
       fill(readout, html("b", {}, `Epoch ${place + 1}${epoch === kept ? ", the one kept" : ""}`), known.map(entry));
     };
@@ -48,14 +59,33 @@ function chart(title, history, kept, wanted) {
       svg("path", { class: "grid", d: `M${CHART.left} ${y(tick)}H${width - CHART.right}` }),
       svg("text", { x: CHART.left - 6, y: y(tick) + 4, "text-anchor": "end" }, String(tick)),
     ];
-    const epochs = ticksAround(0, history.length, width / 60).filter((tick) => Number.isInteger(tick) && history[tick - 1]);
+    const epochs = ticksAround(0, history.length, width / 60).filter(
+      (tick) => Number.isInteger(tick) && history[tick - 1],
+    );
     const label = (tick) => svg("text", { x: x(tick - 1), y: CHART.height - 8, "text-anchor": "middle" }, String(tick));
-    fill(holder, svg("svg", { width, height: CHART.height, "aria-hidden": "true" }, ticks.map(level), epochs.map(label), series.map(line), cursor));
-    holder.onpointermove = ({ clientX }) => point(Math.floor((clientX - holder.getBoundingClientRect().left - CHART.left) / step));
+    fill(
+      holder,
+      svg(
+        "svg",
+        { width, height: CHART.height, "aria-hidden": "true" },
+        ticks.map(level),
+        epochs.map(label),
+        series.map(line),
+        cursor,
+      ),
+    );
+    holder.onpointermove = ({ clientX }) =>
+      point(Math.floor((clientX - holder.getBoundingClientRect().left - CHART.left) / step));
     holder.onkeydown = ({ key }) => point(place + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0));
     point(place);
   });
-  return html("figure", { class: "card" }, html("h3", {}, title, isLog && html("span", { class: "note" }, " log scale")), holder, readout);
+  return html(
+    "figure",
+    { class: "card" },
+    html("h3", {}, title, isLog && html("span", { class: "note" }, " log scale")),
+    holder,
+    readout,
+  );
 }
 
 /** About `count` round numbers that cover the range. */
@@ -64,7 +94,9 @@ function ticksAround(low, high, count) {
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.floor(low / step);
-  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, place) => Number(((first + place) * step).toPrecision(6)));
+  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, place) =>
+    Number(((first + place) * step).toPrecision(6)),
+  );
 }
 
 function powersAround(low, high) {

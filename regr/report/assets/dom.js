@@ -42,7 +42,11 @@ function firstFew(items, limit, draw, tag = "span", start = 0) {
 
 /** A list of [term, value] pairs, less those without a value. */
 const termsView = (terms) =>
-  html("dl", { class: "terms" }, terms.map(([term, value]) => !!value && [html("dt", {}, term), html("dd", {}, value)]));
+  html(
+    "dl",
+    { class: "terms" },
+    terms.map(([term, value]) => !!value && [html("dt", {}, term), html("dd", {}, value)]),
+  );
 
 /** What page.py packed into the page. */
 async function unpacked() {

@@ -33,7 +33,9 @@ function atomText({ column, things, value }) {
 }
 
 function stateOf({ holds, changed, wrong }) {
-  return [!holds && "absent", changed && (holds ? "added" : "removed"), wrong && (holds ? "wrong" : "missed")].filter(Boolean);
+  return [!holds && "absent", changed && (holds ? "added" : "removed"), wrong && (holds ? "wrong" : "missed")].filter(
+    Boolean,
+  );
 }
 
 const STATE_WORDS = { added: "added by inference", removed: "removed by inference", wrong: "wrong", missed: "missed" };
@@ -58,7 +60,11 @@ function factButton(facts, face, attributes) {
 
 function factLegend(hasGold) {
   const key = (fact, meaning) => {
-    const chip = html("span", { class: `fact ${stateOf(fact).join(" ")}`, style: { "--hue": HUES[0] } }, faceOf(fact, "label").parts());
+    const chip = html(
+      "span",
+      { class: `fact ${stateOf(fact).join(" ")}`, style: { "--hue": HUES[0] } },
+      faceOf(fact, "label").parts(),
+    );
     return html("span", { class: "key" }, chip, meaning);
   };
   return html(

@@ -58,9 +58,10 @@ function graphView({ concepts, axioms }, extras = () => []) {
   function captions(concept, below) {
     const names = (numbers) => numbers.map((number) => concepts[number].name);
     const ends = concept.arguments;
-    const signature = concept.relation && ends.length
-      ? ends.map((end) => concepts[end]?.name ?? "anything").join(" → ")
-      : ends.length && `of ${names(ends).join(", ")}`;
+    const signature =
+      concept.relation && ends.length
+        ? ends.map((end) => concepts[end]?.name ?? "anything").join(" → ")
+        : ends.length && `of ${names(ends).join(", ")}`;
     return [
       signature,
       concept.parts.length && `contains ${names(concept.parts).join(", ")}`,
@@ -87,9 +88,19 @@ function graphView({ concepts, axioms }, extras = () => []) {
   function details(number) {
     const concept = concepts[number];
     const links = (numbers) =>
-      numbers.length && html("span", { class: "links" }, firstFew(numbers, 8, (other) => conceptLink(other)));
+      numbers.length &&
+      html(
+        "span",
+        { class: "links" },
+        firstFew(numbers, 8, (other) => conceptLink(other)),
+      );
     const lines = (items) =>
-      items.length && html("div", { class: "lines" }, firstFew(items, 8, (item) => html("p", {}, html("code", {}, item)), "p"));
+      items.length &&
+      html(
+        "div",
+        { class: "lines" },
+        firstFew(items, 8, (item) => html("p", {}, html("code", {}, item)), "p"),
+      );
     const relations = [...concepts.keys()].filter((other) => concepts[other].arguments.includes(number));
     const sensors = concept.sensors.map(([property, name, , inputs]) => `${property} = ${name}(${inputs.join(", ")})`);
     return termsView([
@@ -140,13 +151,19 @@ function graphView({ concepts, axioms }, extras = () => []) {
   }
 
   function finder() {
-    const texts = concepts.map(({ name, iri, labels }) => [name, iri.split(/[#/]/).at(-1), ...labels].join(" ").toLowerCase());
+    const texts = concepts.map(({ name, iri, labels }) =>
+      [name, iri.split(/[#/]/).at(-1), ...labels].join(" ").toLowerCase(),
+    );
     const results = html("p", { class: "links", role: "status" });
     const oninput = ({ target }) => {
       const matches = matcher(target.value);
       const found = matches.terms.length ? [...texts.keys()].filter((number) => matches(texts[number])) : [];
       found.sort((a, b) => concepts[a].name.length - concepts[b].name.length);
-      fill(results, firstFew(found, 10, (number) => conceptLink(number)), matches.terms.length > 0 && !found.length && "No such concept.");
+      fill(
+        results,
+        firstFew(found, 10, (number) => conceptLink(number)),
+        matches.terms.length > 0 && !found.length && "No such concept.",
+      );
     };
     const onkeydown = (event) => {
       if (event.key !== "Enter") return;
@@ -180,9 +197,10 @@ function forestOf(concepts) {
   };
   const spread = (tops) => {
     const reached = [...tops];
-    for (const top of tops) roots.push(top), (homes[top] = null);
+    for (const top of tops) (roots.push(top), (homes[top] = null));
     for (const number of reached) {
-      for (const child of children[number]) if (homes[child] === undefined) reached.push(child), (homes[child] = number);
+      for (const child of children[number])
+        if (homes[child] === undefined) (reached.push(child), (homes[child] = number));
     }
   };
   spread(numbers.filter((number) => !concepts[number].parents.length));
@@ -199,7 +217,11 @@ function sensorChips(sensors) {
       { class: "property" },
       html("b", {}, property),
       assigned.map(([, name, role, inputs]) =>
-        html("span", { class: role, title: `${name}(${inputs.join(", ")})` }, name.replace(/(?<=.)(Sensor|Learner)$/, "")),
+        html(
+          "span",
+          { class: role, title: `${name}(${inputs.join(", ")})` },
+          name.replace(/(?<=.)(Sensor|Learner)$/, ""),
+        ),
       ),
     );
   return sensors.length > 0 && html("span", { class: "sensors" }, firstFew([...properties], 16, chip));
@@ -211,7 +233,11 @@ function graphLegend(concepts) {
     "p",
     { class: "note legend" },
     concepts.some(({ sensors }) => sensors.length) &&
-      html("span", { class: "sensors" }, html("span", { class: "property" }, html("b", {}, "property"), ["sensor", "learner"].map(key))),
+      html(
+        "span",
+        { class: "sensors" },
+        html("span", { class: "property" }, html("b", {}, "property"), ["sensor", "learner"].map(key)),
+      ),
     html("span", {}, "Each concept hangs from what it is a kind of. Click a name for its axioms."),
   );
 }

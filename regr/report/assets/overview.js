@@ -34,7 +34,8 @@ function difference(before, after) {
   return html("span", { class: after > before ? "good" : "bad" }, (after > before ? "+" : "−") + text);
 }
 
-const samplesLink = (filters, ...children) => html("a", { class: "link", href: addressOf({ view: "samples", ...filters }) }, children);
+const samplesLink = (filters, ...children) =>
+  html("a", { class: "link", href: addressOf({ view: "samples", ...filters }) }, children);
 
 function overviewView(report) {
   const section = (title, content) => content && html("section", {}, html("h2", {}, title), content);
@@ -51,14 +52,26 @@ function overviewView(report) {
 
 function tilesView({ evaluation, tallies: { all }, hasGold }) {
   const tile = (title, figure, note) =>
-    html("div", { class: "card tile" }, html("h3", {}, title), html("p", { class: "figure" }, figure), html("p", { class: "note" }, note));
+    html(
+      "div",
+      { class: "card tile" },
+      html("h3", {}, title),
+      html("p", { class: "figure" }, figure),
+      html("p", { class: "note" }, note),
+    );
   const { raw, decoded, measures } = evaluation ?? { measures: {} };
   const micro = (key, title) =>
-    raw?.[key] && tile(title, [percent(decoded[key].f1), " ", difference(raw[key].f1, decoded[key].f1)], `${percent(raw[key].f1)} without inference`);
+    raw?.[key] &&
+    tile(
+      title,
+      [percent(decoded[key].f1), " ", difference(raw[key].f1, decoded[key].f1)],
+      `${percent(raw[key].f1)} without inference`,
+    );
   const outcome = hasGold
     ? [samplesLink({ changed: true }, "See them"), `: ${whole(all.right)} right, ${whole(all.wrong)} wrong`]
     : [samplesLink({ changed: true }, "See them"), ". The data has no gold labels."];
-  const measure = ([name, value]) => html("span", {}, `${name} `, html("b", {}, name.endsWith("RMSE") ? value.toPrecision(4) : percent(value)));
+  const measure = ([name, value]) =>
+    html("span", {}, `${name} `, html("b", {}, name.endsWith("RMSE") ? value.toPrecision(4) : percent(value)));
   return html(
     "section",
     {},
@@ -67,7 +80,8 @@ function tilesView({ evaluation, tallies: { all }, hasGold }) {
       { class: "tiles" },
       micro("entities", "Classes, micro-F1"),
       micro("relations", "Relations, micro-F1"),
-      evaluation && tile("Violated constraints", whole(decoded.violations), `${whole(raw.violations)} without inference`),
+      evaluation &&
+        tile("Violated constraints", whole(decoded.violations), `${whole(raw.violations)} without inference`),
       tile("Labels changed by inference", whole(all.changed), all.changed > 0 && outcome),
     ),
     html("p", { class: "note legend" }, Object.entries(measures).map(measure)),
@@ -75,7 +89,9 @@ function tilesView({ evaluation, tallies: { all }, hasGold }) {
 }
 
 function scoresView({ columns, tallies, evaluation }) {
-  const rows = columns.flatMap((column, number) => (column.scored ? { ...column, number, ...tallies.columns[number] } : []));
+  const rows = columns.flatMap((column, number) =>
+    column.scored ? { ...column, number, ...tallies.columns[number] } : [],
+  );
   if (!rows.length) return null;
   const bar = (share) => html("span", { class: "meter wide", style: { "--share": share } });
   const count = (title, key) => ({ title, key, show: (row) => whole(key(row)) });
@@ -83,16 +99,28 @@ function scoresView({ columns, tallies, evaluation }) {
     const key = (row) => row[side][name];
     return { title, key, classes, show: (row) => (row[side].gold || row[side].predicted ? percent(key(row)) : "–") };
   };
-  const ratios = (side) => [ratio("P", side, "precision", "wide first"), ratio("R", side, "recall", "wide"), ratio("F1", side, "f1", "f1")];
+  const ratios = (side) => [
+    ratio("P", side, "precision", "wide first"),
+    ratio("R", side, "recall", "wide"),
+    ratio("F1", side, "f1", "f1"),
+  ];
   const fields = [
-    { title: "Concept", key: (row) => row.name, show: (row) => (row.shown ? samplesLink({ concept: row.number }, row.name) : row.name) },
+    {
+      title: "Concept",
+      key: (row) => row.name,
+      show: (row) => (row.shown ? samplesLink({ concept: row.number }, row.name) : row.name),
+    },
     ...(evaluation
       ? [
           count("Gold", (row) => row.raw.gold),
           ...ratios("raw"),
           ...ratios("decoded"),
           { title: "", classes: "wide", show: (row) => bar(row.decoded.f1) },
-          { title: "Δ F1", key: (row) => row.decoded.f1 - row.raw.f1, show: (row) => difference(row.raw.f1, row.decoded.f1) },
+          {
+            title: "Δ F1",
+            key: (row) => row.decoded.f1 - row.raw.f1,
+            show: (row) => difference(row.raw.f1, row.decoded.f1),
+          },
         ]
       : [count("Without inference", (row) => row.said), count("With inference", (row) => row.holds)]),
     {
@@ -103,8 +131,16 @@ function scoresView({ columns, tallies, evaluation }) {
     },
   ];
   const groupRow = (classes, colspan, titles) =>
-    html("tr", { class: classes }, html("td", { colspan: 2 }), titles.map((title) => html("th", { class: "group", colspan }, html("span", {}, title))));
-  const groups = evaluation && [groupRow("wide", 3, ["without inference", "with inference"]), groupRow("narrow", 1, ["without", "with"])];
+    html(
+      "tr",
+      { class: classes },
+      html("td", { colspan: 2 }),
+      titles.map((title) => html("th", { class: "group", colspan }, html("span", {}, title))),
+    );
+  const groups = evaluation && [
+    groupRow("wide", 3, ["without inference", "with inference"]),
+    groupRow("narrow", 1, ["without", "with"]),
+  ];
   return sortedTable(rows, fields, groups, rows.length > FIRST_ROWS ? fields[1] : null);
 }
 
@@ -117,36 +153,76 @@ function sortedTable(rows, fields, groups, sortedBy) {
     const found = rows.filter(({ name }) => matches(name.toLowerCase()));
     const order = (a, b) => (typeof a === "string" ? byName(a, b) : a - b) * (descending ? -1 : 1);
     if (sortedBy) found.sort((a, b) => order(sortedBy.key(a), sortedBy.key(b)));
-    const line = (row) => html("tr", {}, fields.map(({ show, classes }) => html("td", { class: classes }, show(row))));
+    const line = (row) =>
+      html(
+        "tr",
+        {},
+        fields.map(({ show, classes }) => html("td", { class: classes }, show(row))),
+      );
     fill(body, firstFew(found, FIRST_ROWS, line, "tr"));
-    fields.forEach((field, place) => (heads[place].ariaSort = field === sortedBy ? (descending ? "descending" : "ascending") : null));
+    fields.forEach(
+      (field, place) => (heads[place].ariaSort = field === sortedBy ? (descending ? "descending" : "ascending") : null),
+    );
   };
-  const sort = (field) => ((descending = field === sortedBy ? !descending : field !== fields[0]), (sortedBy = field), draw());
+  const sort = (field) => (
+    (descending = field === sortedBy ? !descending : field !== fields[0]),
+    (sortedBy = field),
+    draw()
+  );
   const head = (field) =>
-    html("th", { scope: "col", class: field.classes }, field.key && html("button", { onclick: () => sort(field) }, field.title));
+    html(
+      "th",
+      { scope: "col", class: field.classes },
+      field.key && html("button", { onclick: () => sort(field) }, field.title),
+    );
   const heads = fields.map(head);
   const title = `Find one of ${counted(rows.length, "concept")}`;
   const oninput = ({ target }) => ((matches = matcher(target.value)), draw());
-  const finder = html("div", { class: "finder" }, html("input", { type: "search", placeholder: title, "aria-label": title, oninput }));
+  const finder = html(
+    "div",
+    { class: "finder" },
+    html("input", { type: "search", placeholder: title, "aria-label": title, oninput }),
+  );
   draw();
   const table = html("table", { class: "scores" }, html("thead", {}, groups, html("tr", {}, heads)), body);
   return html("div", { class: "card" }, rows.length > FIRST_ROWS && finder, table);
 }
 
 function axiomsView({ axioms, tallies, hasGold }) {
-  if (!tallies.axioms.length) return html("p", { class: "card muted" }, "The learners broke no axiom on these samples.");
+  if (!tallies.axioms.length)
+    return html("p", { class: "card muted" }, "The learners broke no axiom on these samples.");
   const line = ({ axiom, changed, right, wrong }) => {
-    const part = (number, classes) => html("span", { class: classes, style: { "--share": number / tallies.axioms[0].changed } });
+    const part = (number, classes) =>
+      html("span", { class: classes, style: { "--share": number / tallies.axioms[0].changed } });
     return html(
       "tr",
       {},
       html("td", {}, samplesLink({ axiom }, html("code", {}, axioms[axiom]))),
-      html("td", { class: "wide" }, html("span", { class: "stack" }, part(right, "good"), part(wrong, "bad"), part(changed - right - wrong, "muted"))),
+      html(
+        "td",
+        { class: "wide" },
+        html(
+          "span",
+          { class: "stack" },
+          part(right, "good"),
+          part(wrong, "bad"),
+          part(changed - right - wrong, "muted"),
+        ),
+      ),
       (hasGold ? [changed, right, wrong] : [changed]).map((number) => html("td", {}, whole(number))),
     );
   };
   const head = (text, classes) => html("th", { scope: "col", class: classes }, text);
-  const heads = [head("Axiom"), head("", "wide"), head("Changed"), hasGold && [head("Right", "good"), head("Wrong", "bad")]];
+  const heads = [
+    head("Axiom"),
+    head("", "wide"),
+    head("Changed"),
+    hasGold && [head("Right", "good"), head("Wrong", "bad")],
+  ];
   const body = html("tbody", {}, firstFew(tallies.axioms, 10, line, "tr"));
-  return html("div", { class: "card" }, html("table", { class: "axioms" }, html("thead", {}, html("tr", {}, heads)), body));
+  return html(
+    "div",
+    { class: "card" },
+    html("table", { class: "axioms" }, html("thead", {}, html("tr", {}, heads)), body),
+  );
 }

@@ -16,14 +16,25 @@ function showReport(report) {
     const [{ raw, decoded }, { shown, holds, changed }] = [report.columns[number], report.tallies.columns[number]];
     return [
       ["F1", raw && `${percent(raw.f1)} without inference, ${percent(decoded.f1)} with`],
-      ["Samples", shown && samplesLink({ concept: number }, `${whole(holds)} predicted, ${whole(changed)} changed by inference`)],
+      [
+        "Samples",
+        shown && samplesLink({ concept: number }, `${whole(holds)} predicted, ${whole(changed)} changed by inference`),
+      ],
     ];
   };
   const hasSamples = report.samples.length > 0;
   const pages = [
-    (hasSamples || report.history.length > 0) && { name: "overview", title: "Overview", make: () => ({ view: overviewView(report) }) },
+    (hasSamples || report.history.length > 0) && {
+      name: "overview",
+      title: "Overview",
+      make: () => ({ view: overviewView(report) }),
+    },
     hasSamples && { name: "samples", title: "Samples", make: () => browserView(report, go) },
-    { name: "graph", title: "Graph", make: () => ({ view: html("div", { class: "card" }, graphView(report.graph, conceptTerms)) }) },
+    {
+      name: "graph",
+      title: "Graph",
+      make: () => ({ view: html("div", { class: "card" }, graphView(report.graph, conceptTerms)) }),
+    },
   ].filter(Boolean);
   for (const page of pages) page.link = html("a", { href: addressOf({ view: page.name }) }, page.title);
 
@@ -51,7 +62,13 @@ function showReport(report) {
     } else if (event.key === "j" || event.key === "k") current.made.step?.(event.key === "j" ? 1 : -1);
   });
   const heading = html("div", {}, html("h1", {}, report.title), html("p", { class: "note" }, report.subtitle));
-  const menu = pages.length > 1 && html("nav", { "aria-label": "Views" }, pages.map(({ link }) => link));
+  const menu =
+    pages.length > 1 &&
+    html(
+      "nav",
+      { "aria-label": "Views" },
+      pages.map(({ link }) => link),
+    );
   fill(document.body, html("header", { class: "top" }, heading, menu), main);
   update();
 }

@@ -12,7 +12,9 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
 
   // In a deep hierarchy every sample has the general classes, so the specific ones come first.
   const interest = (fact) => 4 * wanted(fact) + 2 * fact.changed + fact.holds;
-  const shown = facts.filter((fact) => fact.shown).sort((a, b) => interest(b) - interest(a) || b.column.depth - a.column.depth);
+  const shown = facts
+    .filter((fact) => fact.shown)
+    .sort((a, b) => interest(b) - interest(a) || b.column.depth - a.column.depth);
   const inText = ({ things }) => things.every((thing) => thing.length > 1);
   const marked = shown.filter((fact) => fact.things.length === 1 && inText(fact));
   const isArc = (fact) => fact.things.length === 2 && inText(fact) && fact.things[0][2] !== fact.things[1][2];
@@ -30,14 +32,16 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
   function open(fact) {
     opened = fact;
     const run = runs.find((each) => each.includes(fact)) ?? [];
-    const choice = (other) => linkButton(other.things[0][0], () => open(other), { "aria-current": other === fact && "true" });
+    const choice = (other) =>
+      linkButton(other.things[0][0], () => open(other), { "aria-current": other === fact && "true" });
     fill(
       panel,
       html(
         "header",
         {},
         html("h3", {}, `Why ${fact.holds ? "" : "not "}${atomText(fact)}?`),
-        run.length > 1 && html("span", { class: "links" }, html("span", { class: "muted" }, "Word:"), firstFew(run, 8, choice)),
+        run.length > 1 &&
+          html("span", { class: "links" }, html("span", { class: "muted" }, "Word:"), firstFew(run, 8, choice)),
         html("button", { class: "close", "aria-label": "Close the explanation", onclick: close }, "✕"),
       ),
       whyView(fact, facts, sample, report, open),
@@ -97,7 +101,8 @@ const isFound = (text, terms) => terms.some((term) => text.toLowerCase().include
 const highlighted = (text, terms) => (isFound(text, terms) ? html("mark", {}, text) : text);
 
 function fieldsView({ fields, more }, terms) {
-  const field = ([name, value]) => html("span", {}, html("span", { class: "muted" }, name), " ", highlighted(value, terms));
+  const field = ([name, value]) =>
+    html("span", {}, html("span", { class: "muted" }, name), " ", highlighted(value, terms));
   const rest = more > 0 && html("span", { class: "muted" }, `and ${counted(more, "more field")}`);
   return fields.length > 0 && html("p", { class: "fields" }, fields.map(field), rest);
 }
@@ -105,7 +110,12 @@ function fieldsView({ fields, more }, terms) {
 function tallyView({ atoms, shown }) {
   const count = (test) => atoms.slice(0, shown).filter(([, , , flags]) => test(flags)).length;
   const tally = (number, text, classes) => number > 0 && html("span", { class: classes }, `${whole(number)} ${text}`);
-  return html("span", { class: "tally" }, tally(count(isChanged), "changed", "overruled"), tally(count(isWrong), "wrong", "bad"));
+  return html(
+    "span",
+    { class: "tally" },
+    tally(count(isChanged), "changed", "overruled"),
+    tally(count(isWrong), "wrong", "bad"),
+  );
 }
 
 function sampleCard(sample, report, terms = [], wanted) {
@@ -125,14 +135,33 @@ function sampleTable(samples, report, terms, wanted) {
     const { chips, panel, onkeydown } = sampleParts(sample, report, terms, wanted(sample));
     const values = new Map(sample.fields);
     const rest = { fields: sample.fields.filter(([name]) => !names.includes(name)), more: sample.more };
-    const cell = (name) => html("td", { "data-name": name, class: values.get(name)?.length > 60 && "long" }, highlighted(values.get(name) ?? "", terms));
+    const cell = (name) =>
+      html(
+        "td",
+        { "data-name": name, class: values.get(name)?.length > 60 && "long" },
+        highlighted(values.get(name) ?? "", terms),
+      );
     const others = rest.fields.length > 0 && html("div", { class: "others" }, fieldsView(rest, terms));
     const found = rest.fields.some(([, value]) => isFound(value, terms));
-    const below = html("tr", { class: `below ${found ? "found" : ""}` }, html("td", { colspan: names.length + 2 }, others, panel));
+    const below = html(
+      "tr",
+      { class: `below ${found ? "found" : ""}` },
+      html("td", { colspan: names.length + 2 }, others, panel),
+    );
     const head = html("th", { scope: "row" }, sample.name);
-    const line = html("tr", {}, head, names.map(cell), html("td", { class: "labels" }, chips || html("span", { class: "muted" }, "none")));
+    const line = html(
+      "tr",
+      {},
+      head,
+      names.map(cell),
+      html("td", { class: "labels" }, chips || html("span", { class: "muted" }, "none")),
+    );
     return html("tbody", { class: "sample", tabindex: -1, onkeydown }, line, below);
   };
   const heads = ["Sample", ...names, "Labels"].map((name) => html("th", { scope: "col" }, name));
-  return html("div", { class: "card scrolls" }, html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), samples.map(row)));
+  return html(
+    "div",
+    { class: "card scrolls" },
+    html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), samples.map(row)),
+  );
 }

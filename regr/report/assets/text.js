@@ -57,7 +57,7 @@ function linesOf(words, sizes, marks, labelWidth, width) {
   needs.forEach((need, word) => {
     let wanted = need; // a short mark moves to the next line whole
     for (let next = word; !joined.has(word - 1) && joined.has(next); next++) wanted += gapAfter(next) + needs[next + 1];
-    if (x > 0 && x + wanted > width) lines.push({ first: word, cells: [] }), (x = 0);
+    if (x > 0 && x + wanted > width) (lines.push({ first: word, cells: [] }), (x = 0));
     const line = Object.assign(lines.at(-1), { last: word });
     line.cells.push({ left: x, right: x + Math.min(need, width) });
     x += need + gapAfter(word);
@@ -70,7 +70,7 @@ function inLanes(items, overInner) {
   items.forEach((item, place) => {
     const taken = items.slice(0, place).filter((other) => other.left < item.right && item.left < other.right);
     const lanes = new Set(taken.map(({ lane }) => lane));
-    for (item.lane = overInner ? Math.max(-1, ...lanes) + 1 : 0; lanes.has(item.lane); ) item.lane++;
+    for (item.lane = overInner ? Math.max(-1, ...lanes) + 1 : 0; lanes.has(item.lane);) item.lane++;
   });
   return Math.max(-1, ...items.map(({ lane }) => lane)) + 1;
 }
@@ -98,9 +98,17 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
     .map((arc) => {
       const [start, stop] = [middle(arc.from), middle(arc.to)].sort((a, b) => a - b);
       const size = labelWidth(arc);
-      const centre = arc.from > last || arc.to > last ? Math.min(start + 24 + size / 2, (start + stop) / 2) : (start + stop) / 2;
+      const centre =
+        arc.from > last || arc.to > last ? Math.min(start + 24 + size / 2, (start + stop) / 2) : (start + stop) / 2;
       const at = Math.max(0, Math.min(centre - size / 2, width - size));
-      return { arc, at, size, length: stop - start, left: Math.min(start, at) - 1, right: Math.max(stop, at + size) + 1 };
+      return {
+        arc,
+        at,
+        size,
+        length: stop - start,
+        left: Math.min(start, at) - 1,
+        right: Math.max(stop, at + size) + 1,
+      };
     })
     .sort((a, b) => a.length - b.length);
   const baseline = inLanes(over, true) * ARC_LANE + (over.length ? 10 : 0);
@@ -108,8 +116,14 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
 
   // The legs on one word stand side by side: those of leftward arcs first, and higher arcs nearer the middle.
   const legs = over.flatMap((item) =>
-    [[item.arc.from, item.arc.to, "start"], [item.arc.to, item.arc.from, "stop"]].map(([word, other, end]) => ({
-      item, word, end, order: Math.sign(other - word) / (item.lane + 1),
+    [
+      [item.arc.from, item.arc.to, "start"],
+      [item.arc.to, item.arc.from, "stop"],
+    ].map(([word, other, end]) => ({
+      item,
+      word,
+      end,
+      order: Math.sign(other - word) / (item.lane + 1),
     })),
   );
   for (const [word, own] of Map.groupBy(legs, ({ word }) => word)) {
@@ -128,19 +142,27 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
       "g",
       { class: arc.classes, style: { "--hue": arc.hue } },
       svg("path", { d: rise + fall }),
-      has(arc.to) && svg("polygon", { points: `${stop},${baseline + 1} ${stop - 4},${baseline - 7} ${stop + 4},${baseline - 7}` }),
+      has(arc.to) &&
+        svg("polygon", { points: `${stop},${baseline + 1} ${stop - 4},${baseline - 7} ${stop + 4},${baseline - 7}` }),
     );
   };
 
   const wordView = ({ left, right }, place) => {
-    return placed(html("span", { class: "word" }, highlighted(words[first + place], terms)), left, right - left, baseline);
+    return placed(
+      html("span", { class: "word" }, highlighted(words[first + place], terms)),
+      left,
+      right - left,
+      baseline,
+    );
   };
   return html(
     "div",
     { class: "line", style: { height: `${baseline + WORD_HEIGHT + markLanes * MARK_LANE}px` } },
     over.length > 0 && svg("svg", { "aria-hidden": "true", width, height: baseline + 2 }, over.map(arcPath)),
     cells.map(wordView),
-    under.map(({ mark, left, right, lane }) => placed(mark.button(), left, right - left, baseline + WORD_HEIGHT + lane * MARK_LANE)),
+    under.map(({ mark, left, right, lane }) =>
+      placed(mark.button(), left, right - left, baseline + WORD_HEIGHT + lane * MARK_LANE),
+    ),
     over.map((item) => placed(item.arc.button(), item.at, item.size, heightOf(item) - 10)),
   );
 }

@@ -14,16 +14,27 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
       ...given.map((atom) => (atom < 0 ? mention(facts[~atom], "not ") : mention(facts[atom]))),
       ...own.map((axiom) => html("code", { class: "axiom" }, axioms[axiom])),
     ];
-    return firstFew(parts, 8, (part, place) => html("span", {}, place > 0 && html("span", { class: "muted" }, " and "), part));
+    return firstFew(parts, 8, (part, place) =>
+      html("span", {}, place > 0 && html("span", { class: "muted" }, " and "), part),
+    );
   };
   const changeView = ([number, reason]) => {
     const other = facts[number];
     const cause = other.changed ? "no longer forced by " : "forced by ";
     const head = [other.holds ? "drops " : "adds ", mention(other)];
-    return html("li", {}, head, reason != null && html("p", { class: "cause" }, html("span", { class: "muted" }, cause), reasonView(reason)));
+    return html(
+      "li",
+      {},
+      head,
+      reason != null && html("p", { class: "cause" }, html("span", { class: "muted" }, cause), reasonView(reason)),
+    );
   };
 
-  const terms = [["Learner", learnerView(fact)], ["Output", outputText(fact)], ["Gold", goldView(fact)]];
+  const terms = [
+    ["Learner", learnerView(fact)],
+    ["Output", outputText(fact)],
+    ["Gold", goldView(fact)],
+  ];
   if (fact.why) {
     const [loss, reason, changes] = fact.why;
     const cost = () => [
@@ -34,7 +45,10 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
     ];
     const stated = [...new Set(sample.reasons?.[reason]?.[0].flatMap((axiom) => proofs[axiom] ?? []))];
     const proof = firstFew(stated, 6, (text) => html("li", {}, html("code", { class: "axiom" }, text)), "li");
-    terms.push(["Forced by", reason != null && reasonView(reason)], ["Entailed by", stated.length && html("ul", {}, proof)]);
+    terms.push(
+      ["Forced by", reason != null && reasonView(reason)],
+      ["Entailed by", stated.length && html("ul", {}, proof)],
+    );
     terms.push([fact.holds ? "Without it" : "With it", loss == null ? "No output is consistent." : cost()]);
   } else if (fact.probability != null && !fact.fixed) {
     const cause = fact.column.decided ? sample.unexplained : "Inference does not decide this property.";
@@ -47,18 +61,27 @@ function learnerView({ probability, value, fixed, flags }) {
   if (value != null) return value;
   if (probability == null) return "It was no candidate, so no learner scored it.";
   const meter = html("span", { class: "meter", style: { "--share": probability } });
-  return [meter, html("b", {}, probability.toFixed(2)), `, so ${flags & SAID ? "yes" : "no"}`, fixed && ". An infinite score fixes it."];
+  return [
+    meter,
+    html("b", {}, probability.toFixed(2)),
+    `, so ${flags & SAID ? "yes" : "no"}`,
+    fixed && ". An infinite score fixes it.",
+  ];
 }
 
 function outputText({ holds, changed, value }) {
   if (value != null) return null;
   const verdict = holds ? "Yes" : "No";
-  return changed ? [verdict, ", ", html("b", { class: "overruled" }, STATE_WORDS[holds ? "added" : "removed"])] : verdict;
+  return changed
+    ? [verdict, ", ", html("b", { class: "overruled" }, STATE_WORDS[holds ? "added" : "removed"])]
+    : verdict;
 }
 
 function goldView({ gold, wrong, changed, expected }) {
   const truth = expected ?? (gold == null ? null : gold ? "Yes" : "No");
   if (gold == null) return truth;
-  const verdict = changed ? `inference made it ${wrong ? "wrong" : "right"}` : `the output is ${wrong ? "wrong" : "right"}`;
+  const verdict = changed
+    ? `inference made it ${wrong ? "wrong" : "right"}`
+    : `the output is ${wrong ? "wrong" : "right"}`;
   return [truth, ", so ", html("span", { class: wrong ? "bad" : "good" }, verdict)];
 }
