@@ -1,5 +1,6 @@
 PYTHON ?= python3
 DATA = programs/data/emr.corp
+EPOCHS = $(if $(filter file,$(origin DATA)),15,3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
@@ -8,9 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 test: .venv/dev-installed
 	$(BIN)/pytest --numprocesses 2
 
-# Trains on four fifths of DATA, a .corp or SpERT JSON file, and shows the result on the rest.
+# Trains on seven tenths of DATA, a .corp or SpERT JSON file, and shows the result on the rest.
 demo: .venv/installed
-	$(BIN)/regr train programs/emr.py --train "$(DATA)" --hold-out 0.2 --out runs/demo --overwrite --show 4
+	$(BIN)/regr train programs/emr.py --train "$(DATA)" --hold-out 0.3 --epochs $(EPOCHS) --out runs/demo --overwrite --show 4
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
