@@ -2,16 +2,17 @@
 
     python programs/diagnosis.py [--tasks 10000] [--seeds 20] [--out FOLDER]
 
-It repeats the paper's three experiments, and then lets faults appear midway, in that network and in pipelines.
+It repeats the paper's three experiments, lets faults appear midway, and sets learned routes beside the best ones.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
 import numpy as np
 
-from regr.experts.routing import Arc, Decaying, Informed, Network, Router, Watchful, layered_network, simulate
+from regr.experts.routing import FAILURE, Arc, Decaying, Informed, Network, Router, Watchful, layered_network, simulate
 
 GRID = layered_network(10)
 AGENTS = sorted({arc.agent for arc in GRID.arcs})
@@ -90,6 +91,31 @@ def midway(scenario, seed, tasks):
     return losses
 
 
+def random_network(random):
+    """Two layers of two or three nodes between a source and a destination, where tasks are lost or damaged."""
+    layers = [["source"], *([f"{layer}{k}" for k in range(random.randint(2, 3))] for layer in "ab"), ["end"]]
+    arcs = [
+        Arc(f"{node}>{target}", node, target, {FAILURE: random.uniform(0, 0.3), "damaged": random.uniform(0, 0.3)})
+        for nodes, targets in pairwise(layers)
+        for node in nodes
+        for target in targets
+    ]
+    return Network(arcs, {"end": {"damaged": 0.5}})
+
+
+def regret(seed, policy, tasks):
+    """Return how much less the route learned in a random network is worth than the best."""
+    network, router = random_network(Random(seed)), Router(policy, seed=seed)
+    for _ in simulate(network, router, tasks, seed=seed):
+        pass
+    route, node = [], "source"
+    while node != "end":
+        route.append(network.leaving[node][router.best(node, network.successors["end"][node], "end")])
+        node = route[-1].target
+    best, learned = (max(each.values("end")["source"].values()) for each in (network, Network(route, network.outcomes)))
+    return best - learned
+
+
 def report(watched, changes):
     for title, runs in watched.items():
         uses, avoidable = (np.mean([run[key] for run in runs], axis=0) for key in ("uses", "avoidable"))
@@ -155,6 +181,10 @@ def main():
         runs = [midway(scenario, seed, tasks) for seed in seeds]
         changes[title] = {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
     report(watched, changes)
+    for policy in (Decaying(), Decaying(exploration=300), Watchful()):
+        regrets = np.array([regret(seed, policy, tasks) for seed in seeds])
+        print(f"{policy} finds the best route in {sum(regrets < 1e-9)} of {len(seeds)} random networks", end="; ")
+        print(f"its worst is {regrets.max():.3f} short")
     arguments.out.mkdir(parents=True, exist_ok=True)
     plot(watched, changes, arguments.out / "diagnosis.png")
 

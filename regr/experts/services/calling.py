@@ -13,7 +13,8 @@ from regr.experts.services.conditions import Job, Result
 from regr.experts.services.errors import RefusedError
 from regr.experts.services.service import Service
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 _LIKELY, _CERTAIN = 0.5, 0.9  # confidences that a service is faulty
 
 

@@ -92,7 +92,7 @@ def load_services(
                 f"{name} describes a service at {public(url)}, which is not allowed. If you trust it, add it to allow=."
             )
         label = min(about.all(subject, _LABEL), default=local_name(subject[1:-1]))
-        settings = {"cost": about.cost(subject)} | secrets(url) | options
+        settings: dict[str, Any] = {"cost": about.cost(subject)} | secrets(url) | options
         services.append(Service(label, str(url), *about.conditions(subject), prefixes, allow=allow, **settings))
     if not services:
         raise InputError(f"{name} describes no service: nothing in it has an msm:Precondition or an msm:Postcondition.")

@@ -63,7 +63,7 @@ class SemanticFunction(LocalService):
         """Return the inputs that the function takes, and whether it takes each as a list."""
         conditions = self.conditions
         inputs = {variable[1:]: variable in conditions.per_member for variable in conditions.single.variables}
-        taken = {}
+        taken: dict[str, bool] = {}
         for name, parameter in inspect.signature(self.function).parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 return inputs | taken

@@ -15,7 +15,7 @@ from regr.experts.services.conditions import Job, Result
 from regr.experts.services.facts import Facts, Match
 from regr.experts.services.service import Service, name_apart
 from regr.experts.services.teams import Team
-from regr.experts.services.terms import BLANK, CONFIDENCE, to_term, to_value
+from regr.experts.services.terms import BLANK, CONFIDENCE, Triple, to_term, to_value
 from regr.experts.steps import LabelStep, SpanStep
 
 
@@ -145,7 +145,7 @@ class Panel(Team):
             chosen = next((result for result in results if (self.answer(result.solutions),) in accepted), None)
             return Reply(Status.ANSWERED if chosen else Status.ABSTAINED, chosen)
         spans = {self._path(match): (row, match) for result in reversed(results) for row, match in result.solutions}
-        triples = []
+        triples: list[Triple] = []
         for path, chance in accepted.items():
             match = spans[path][1]
             triples += match.facts.values()

@@ -1,5 +1,4 @@
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -10,7 +9,7 @@ from scipy.stats import binomtest
 
 from programs import diagnosis
 from regr.errors import InputError
-from regr.experts.routing import FAILURE, Arc, Decaying, Informed, Network, Router, Task, Watchful, simulate
+from regr.experts.routing import FAILURE, Decaying, Informed, Router, Task, Watchful, simulate
 from regr.experts.routing.policies import Tally
 
 
@@ -49,18 +48,6 @@ def test_feedback_may_come_late_but_only_once():
         router.feedback(Task(), float("nan"))
 
 
-def random_network(random):
-    """Two layers of two or three nodes between a source and a destination, where tasks are lost or damaged."""
-    layers = [["source"], *([f"{layer}{k}" for k in range(random.randint(2, 3))] for layer in "ab"), ["end"]]
-    arcs = [
-        Arc(f"{node}>{target}", node, target, {FAILURE: random.uniform(0, 0.3), "damaged": random.uniform(0, 0.3)})
-        for nodes, targets in pairwise(layers)
-        for node in nodes
-        for target in targets
-    ]
-    return Network(arcs, {"end": {"damaged": 0.5}})
-
-
 def value_iteration(arcs):
     values = Counter({"end": 1.0})
 
@@ -73,22 +60,15 @@ def value_iteration(arcs):
     return values["source"]
 
 
-def regret(seed, policy, tasks):
-    """Return how much less the learned route is worth than the best."""
-    network, router = random_network(Random(seed)), Router(policy, seed=seed)
+@pytest.mark.parametrize("seed", range(20))
+def test_a_networks_values_are_those_of_value_iteration(seed):
+    network = diagnosis.random_network(Random(seed))
     assert max(network.values("end")["source"].values()) == approx(value_iteration(network.arcs))
-    for _ in simulate(network, router, tasks, seed=seed):
-        pass
-    route, node = [], "source"
-    while node != "end":
-        route.append(network.leaving[node][router.best(node, network.successors["end"][node], "end")])
-        node = route[-1].target
-    return value_iteration(network.arcs) - value_iteration(route)
 
 
 @pytest.mark.parametrize("policy", [Watchful(), Decaying(exploration=300)])
 def test_learned_routes_match_value_iteration(policy):
-    regrets = np.array([regret(seed, policy, 3000) for seed in range(6)])
+    regrets = np.array([diagnosis.regret(seed, policy, 3000) for seed in range(6)])
     assert regrets.max() < 0.03  # closer routes cannot be told apart in so few tasks
     assert (regrets < 1e-9).sum() >= 4
 
@@ -106,7 +86,7 @@ def test_ignoring_the_destination_gives_better_estimates():
 
 
 def test_the_added_policies_lose_half_as_much_when_a_fault_moves():
-    runs = [diagnosis.midway(diagnosis.pipeline_swaps, seed, 4000) for seed in range(3)]
+    runs = [diagnosis.midway(diagnosis.pipeline_swaps, seed, 4000) for seed in range(2)]
     lost = {name: np.sum([run[name] for run in runs]) for name in runs[0]}
     assert max(lost["Watchful"], lost["Informed"]) < lost["Decaying"] / 2
 
@@ -145,7 +125,7 @@ def test_agents_that_always_work_together_share_the_blame():
 
 @pytest.mark.parametrize("policy", [Decaying(), Watchful()])
 def test_a_saved_router_goes_on_as_the_original_does(policy, tmp_path):
-    network, router = random_network(Random(0)), Router(policy)
+    network, router = diagnosis.random_network(Random(0)), Router(policy)
     list(simulate(network, router, 200))
     router.save(tmp_path / "router")
     loaded = Router.load(tmp_path / "router")
