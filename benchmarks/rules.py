@@ -22,7 +22,7 @@ EXAMPLES, SENSORS, SYMBOLS = 100_000, 10, 5
 RANDOM = np.random.default_rng(0)
 
 
-def exceptions(states):
+def planted(states):
     first = states[:, 0] == 1
     return np.select([(states[:, 2:5] == 3).all(axis=1), first & (states[:, 1] == 2), first], [3, 2, 1], 0)
 
@@ -48,7 +48,7 @@ def timed(function, *arguments, **keywords):
 def speed() -> None:
     print("| Actions | States | Model | Training | States a second | Rules or leaves | Right on new states |")
     words = np.array(["lowest", "low", "middle", "high", "highest"], object)
-    for task, as_text in [(exceptions, False), (exceptions, True), (sums, False), (noise, False)]:
+    for task, as_text in [(planted, False), (planted, True), (sums, False), (noise, False)]:
         seen, new = RANDOM.integers(SYMBOLS, size=(2, EXAMPLES, SENSORS))
         actions, wanted = task(seen), task(new)
         steps = [OrdinalEncoder()] * as_text + [DecisionTreeClassifier(random_state=0)]

@@ -82,7 +82,7 @@ def learn(
         base.save(output)
     else:
         print(base.to_text(), end="")
-    _tell([f"{len(base)} rules: {str(base.check(states, actions)).splitlines()[0]}."])
+    _tell([f"{len(base)} rules about {title!r}: {str(base.check(states, actions)).splitlines()[0]}."])
 
 
 @commands.command(context_settings=_NEGATIVE_NUMBERS)

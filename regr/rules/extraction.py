@@ -19,6 +19,7 @@ from regr.rules.states import Floats, Indices
 
 _SUBSETS_A_LEVEL = (256, 2048)  # the least is enough for all subsets of 10 sensors
 _WORK_A_LEVEL = 1 << 21  # subsets times cases, between those limits
+_LONGEST_SEARCHED = 10
 
 
 def extract(
@@ -59,7 +60,7 @@ def extract(
     cases = _cases(examples, used)
     if not min_gain:  # Equation 3.2. With a gain to reach, the rarer actions are evidence against a rule
         cases = cases.take(np.flatnonzero(cases.is_usual))
-    draft = _search(cases, len(used) if depth is None else min(depth, len(used)), min_gain)
+    draft = _search(cases, _lengths(len(used), depth), min_gain)
     return RuleBase(examples.symbols, _rules(draft, cases, examples, used), target=target, actions=examples.conclusions)
 
 
@@ -79,11 +80,18 @@ def _cases(examples: Coded, used: Indices) -> Cases:
     return Cases(values.take(rows, axis=1), sizes, examples.actions[rows], counts.astype(float), is_usual)
 
 
-def _search(cases: Cases, depth: int, min_gain: float | None) -> Draft:
+def _lengths(sensors: int, depth: int | None) -> list[int]:
+    """Return the levels to search. Sparse data can need very many conditions, and then complete rules do as well."""
+    if depth is None and sensors > _LONGEST_SEARCHED:
+        return [*range(1, _LONGEST_SEARCHED + 1), sensors]
+    return list(range(1, 1 + (sensors if depth is None else min(depth, sensors))))
+
+
+def _search(cases: Cases, lengths: list[int], min_gain: float | None) -> Draft:
     draft, sensors = Draft(cases), len(cases.values)
     limit = int(np.clip(_WORK_A_LEVEL // len(cases.actions), *_SUBSETS_A_LEVEL))
     subsets, is_right = np.empty((1, 0), np.intp), draft.is_right()
-    for length in range(1, depth + 1):
+    for length in lengths:
         if is_right[cases.is_usual].all():
             break
         if comb(sensors, length) <= limit:

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from regr.data.cells import MISSING
 from regr.data.files import read_lines
 from regr.data.matching import folded, listed
 from regr.data.opening import open_table
-from regr.data.cells import MISSING
 from regr.data.table import NUMBER, Block, Table, joined
 from regr.errors import InputError, suggestion
 from regr.rules.base import RuleBase
@@ -135,9 +135,14 @@ class ExampleFile:
         texts, spellings = self.block.texts(place), dict[str, str]()
         distinct = [text for text in dict.fromkeys(texts) if not _is_missing(text)]
         if self.block.is_numeric(place) and not any(map(_is_code, distinct)):
-            if len(distinct) > MOST_WHOLE_NUMBERS or all(map(_is_number, distinct)):
-                return self._numbers(place)
-            odd = next(text for text in distinct if not _is_number(text))
+            odd = next((text for text in distinct if not _is_number(text)), None)
+            is_list = len(distinct) <= MOST_WHOLE_NUMBERS and all(map(str.isdecimal, filter(_is_number, distinct)))
+            if odd is None or not is_list:  # a short list such as 2, 3, 4, 5more is meant as it is
+                try:
+                    return self._numbers(place)
+                except InputError as error:
+                    advice = f" If the column is text, add --symbols {self.table.names[place]!r}."
+                    raise InputError(f"{error}{advice * (odd is not None)}") from None
             self.notes.append(f"{self._where(texts, odd, place)}: {odd!r} is no number, so the column is read as text.")
         for text in distinct:
             if (other := spellings.setdefault(text.casefold(), text)) != text and len(text) > 1:

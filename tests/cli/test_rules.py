@@ -33,7 +33,10 @@ def walks(tmp_path, monkeypatch):
 
 def test_the_thesis_files_need_no_header():
     Path("race.txt").write_text("".join(f"{x} {y}  {action}\n\n" for (x, y), action in HORSE_RACE.items()))
-    assert rules("learn", "race.txt", "--output", "race.rules").stderr == "4 rules: 6 of 6 right (100.0%).\n"
+    assert (
+        rules("learn", "race.txt", "--output", "race.rules").stderr
+        == "4 rules about 'action': 6 of 6 right (100.0%).\n"
+    )
     assert rules("infer", "race.rules", "x3", "y1", "--why").stdout == "Jump\n  except when s1 = x3: Jump [1]\n"
     assert rules("revise", "race.rules", "x1", "y1", "Down").stdout == "- except when s1 = x1 and s2 = y1: Right [1]\n"
     report = rules("check", "race.rules", "race.txt", "--at-least", 0.9, status=1).stdout
@@ -89,6 +92,7 @@ def test_codes_stay_text_and_columns_can_be_chosen():
         (WALKS, "revise go.rules new.csv --output new.csv", "new.csv exists"),
         (WALKS, "learn new.csv --target goo", "Did you mean 'go'"),
         (WALKS + "sun,1,\n", "learn new.csv", "line 32, under 'go': the action is missing"),
+        (WALKS + "sun,calm,stay\n", "learn new.csv", "'calm' is not a number.*--symbols 'wind'"),
         (WALKS + "Sun,1,walk\n", "learn new.csv", "line 32, under 'sky': 'Sun' differs from 'sun'"),
         (WALKS + "sun,calm,stay\n", "revise go.rules new.csv", "line 32, under 'wind': 'calm' is not a number"),
         (WALKS.partition("\n")[2], "learn new.csv", "has no header"),

@@ -74,6 +74,13 @@ def test_wide_sparse_and_patternless_data_is_complete_too(rows, sensors, size, a
     assert base.check(states, wanted).accuracy == 1
 
 
+def test_sparse_states_that_no_short_rule_tells_apart_are_complete():
+    states = np.eye(31, 30, dtype=int)
+    actions = ["some"] * 30 + ["none"]
+    base = extract(states, actions)
+    assert (len(base), base.check(states, actions).accuracy) == (2, 1)
+
+
 def planted(rows, sensors=10):
     states = np.random.default_rng(1).integers(4, size=(rows, sensors))
     rare, second, first = (states[:, 2:5] == 3).all(axis=1), (states[:, :2] == 1).all(axis=1), states[:, 0] == 1
@@ -147,5 +154,5 @@ def test_bad_weights_are_named():
         with pytest.raises(InputError, match=message):
             from_weights(weights)
     random = np.random.default_rng(0)
-    with pytest.raises(InputError, match="too many premises of length 2 to weigh. Set depth=1"):
+    with pytest.raises(InputError, match=r"too many premises of length 2 to weigh\. Set depth=1"):
         from_weights({tuple(random.integers(2, size=1100)): random.random(3) for _ in range(20)})

@@ -57,7 +57,7 @@ def test_more_samples_revise_it_and_an_edited_base_replaces_it():
     learner.base = RuleBase.from_text(text + "when skin = bark: bird [2]")
     assert kinds(program, ("bark", 8)) == [{"bird"}]
     learner.base = RuleBase.from_text(text + "when skin = bark: brid [2]")
-    with pytest.raises(RegrError, match="concludes 'brid'.*Did you mean 'bird'"):
+    with pytest.raises(RegrError, match=r"concludes 'brid'.*Did you mean 'bird'"):
         kinds(program, ("bark", 8))
 
 
