@@ -43,7 +43,12 @@ def explain(goal: Pattern, facts: Facts, teams: Sequence[Team], catalogue: Catal
             needed = {term for team in teams for triple in team.conditions.pre.triples for term in triple[1:]}
             unknown = next((term for term in missing[1:] if term[0] == "<" and term not in terms), None)
             hint = (
-                suggestion(pattern.short(unknown), map(pattern.short, (terms | needed) - {unknown})) if unknown else ""
+                suggestion(
+                    pattern.short(unknown),
+                    map(pattern.short, (t for t in terms | needed if t[0] == "<" and t != unknown)),
+                )
+                if unknown
+                else ""
             )
             ends.append(f"{need}, and nothing supplies that.{hint}")
     ends = ends or ["These services only supply one another, and the start feeds none of them."]

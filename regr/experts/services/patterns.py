@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pyoxigraph import QuerySolutions, Store, Variable
+from pyoxigraph import NamedNode, QuerySolutions, Store
 
 from regr.experts.services.terms import Term, Triple, Values, to_oxigraph
 
 _REMEMBERED = 10_000
+_ARGUMENT = NamedNode("urn:regr:argument")
 
 
 def variables_in(*triples: Triple) -> set[Term]:
@@ -49,9 +50,11 @@ class Filter:
         key = tuple(map(values.get, self.variables))
         if (verdict := self._verdicts.get(key)) is None:
             known = {name: values[name] for name in self.variables if name in values} | dict(self.given)
-            bound = {Variable(name[1:]): to_oxigraph(value) for name, value in known.items()}
-            query = f"SELECT {' '.join(known) or '*'} {{ {self} }}"
-            solutions = self._store.query(query, substitutions=bound)
+            terms = list(map(to_oxigraph, known.values()))
+            # Not by substitutions=, since the optimiser does not see those and takes BOUND(?x) to be false.
+            binds = " ".join(f"BIND ({_ARGUMENT}({place}) AS {name})" for place, name in enumerate(known))
+            functions = {_ARGUMENT: lambda place: terms[int(place.value)]}
+            solutions = self._store.query(f"SELECT * {{ {binds} {self} }}", custom_functions=functions)
             assert isinstance(solutions, QuerySolutions)
             verdict = bool(list(solutions))
             if len(self._verdicts) < _REMEMBERED:
@@ -63,7 +66,8 @@ class Filter:
         return Store()
 
     def __str__(self) -> str:
-        return f"FILTER {' '.join(self.tokens)}"
+        # pyoxigraph takes no space between some functions and their bracket.
+        return "FILTER " + "".join(token if token == "(" else f" {token}" for token in self.tokens).lstrip()
 
 
 @dataclass(frozen=True)

@@ -105,3 +105,17 @@ scalars = st.text() | st.integers(-(2**63), 2**63 - 1) | st.booleans() | st.floa
 )
 def test_values_come_back_as_they_went(value):
     assert to_value(to_term(value)) == value and type(to_value(to_term(value))) is type(value)
+
+
+@pytest.mark.parametrize(
+    ("test", "passing"),
+    [
+        ("BOUND(?n)", "ab"), ("!BOUND(?n)", "c"), ("COALESCE(?n, 5) > 1", "bc"), ("?n = 1.0", "a"), ("?n != 1", "b"),
+        ("sameTerm(?n, 2)", "b"), ("IF(BOUND(?n), ?n < 2, true)", "ac"), ("xsd:string(?n) = '2'", "b"),
+        ("?x NOT IN (:a)", "bc"), ("?x IN (:a, :c)", "ac"), ("?n -1 = 0 || isLiteral(?x)", "a"),
+    ],
+)  # fmt: skip
+def test_a_filter_sees_which_variables_are_bound_and_to_what(test, passing):
+    known = Facts(triples_of(PREFIX + ":a a :A; :n 1. :b a :A; :n 2. :c a :A."))
+    matches = known.match(parse_pattern(f"{PREFIX} ?x a :A OPTIONAL {{ ?x :n ?n }} FILTER ({test})"))
+    assert "".join(sorted(match.values["?x"][-2] for match in matches)) == passing
