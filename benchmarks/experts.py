@@ -12,6 +12,7 @@ from time import process_time
 import numpy as np
 from experts_corpora import (
     cross_validate,
+    disjoint,
     expert_scores,
     f1,
     simulate,
@@ -63,9 +64,9 @@ def logistic_stacker(train, test):
     least = (accepted & right).sum() / (accepted.sum() + sum(len(document["gold"]) for document in train))
     chances, predicted = model.predict_proba(list(asked.values()))[:, 1], [[] for _ in test]
     for chance, (place, start, end, label) in sorted(zip(chances, asked, strict=True), key=lambda item: -item[0]):
-        if chance > least and all(end <= other[0] or other[1] <= start for other in predicted[place]):
+        if chance > least:
             predicted[place].append([start, end, label])
-    return predicted
+    return list(map(disjoint, predicted))
 
 
 def baselines(documents, _):
@@ -84,7 +85,8 @@ def methods(documents, chosen):
 def shuffled(documents, chosen):
     for method in chosen or ["stack"]:
         for seed in range(3):
-            yield f"{method}, order {seed}", combined(Random(seed).sample(documents, len(documents)), method)
+            Random(seed).shuffle(dealt := list(documents))
+            yield f"{method}, order {seed}", combined(dealt, method)
 
 
 def budget(documents, chosen):
@@ -142,8 +144,9 @@ def growth(_, chosen):
     """On simulated systems, whatever the files: the memory is full after 260 documents."""
     history = simulate(10_000)
     for method in chosen or METHODS:
-        short, long = (timed(SpanCombiner(method).fit, history[:size])[1] for size in (1000, 10_000))
-        yield f"{method}, time for ten times the history", long / short
+        for size in (300, 1000):
+            short, long = (timed(SpanCombiner(method).fit, history[:count])[1] for count in (size, 10 * size))
+            yield f"{method}, {10 * size} documents over {size}", long / short
 
 
 MEASUREMENTS = {m.__name__: m for m in (baselines, methods, shuffled, budget, copies, drift, learners, speed, growth)}

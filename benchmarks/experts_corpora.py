@@ -61,8 +61,17 @@ def expert_scores(documents):
 def vote_score(documents, least=None):
     """Return the F1 of the spans that so many systems mark; by default, more than half."""
     least = least or len(documents[0]["experts"]) // 2 + 1
-    votes = (Counter(span for spans in d["experts"].values() for span in set(map(tuple, spans))) for d in documents)
-    return f1(documents, [[span for span, count in counts.items() if count >= least] for counts in votes])
+    votes = (Counter(span for spans in d["experts"].values() for span in map(tuple, spans)) for d in documents)
+    return f1(documents, [disjoint(span for span, count in counts.most_common() if count >= least) for counts in votes])
+
+
+def disjoint(ranked):
+    """Return the spans that overlap none that was kept before them."""
+    kept = []
+    for span in ranked:
+        if all(span[1] <= other[0] or other[1] <= span[0] for other in kept):
+            kept.append(span)
+    return kept
 
 
 def with_copies(documents, name, count=5):

@@ -30,4 +30,4 @@ class Copies:
 
     def merged(self, advice: Advice) -> Advice:
         """Silence each copy where it says what its original says. Where it differs, it is heard."""
-        return advice.without((advice.agree & self.of_earlier).any(axis=2))
+        return advice.without(np.asarray((advice.agree & self.of_earlier).any(axis=2)))

@@ -85,7 +85,7 @@ class Ratio(Kernel):
         counts = super().encode(candidates)
         if (counts < 0).any():
             raise InputError(f"Kernel {self.name!r} compares counts, and was given {counts.min():g}. Use Gaussian.")
-        return counts + 1
+        return np.asarray(counts + 1)
 
     def similarity(self, first: NDArray[Any], second: NDArray[Any]) -> Floats:
         ratios = (np.minimum.outer(a, b) / np.maximum.outer(a, b) for a, b in zip(first.T, second.T, strict=True))
@@ -109,7 +109,7 @@ class MinHash(Kernel):
         shingles = np.array([_bucket(text[at : at + 3], 2**32) for text in texts for at in range(len(text) - 2)])
         starts = np.cumsum([0] + [len(text) - 2 for text in texts[:-1]])
         least = [np.minimum.reduceat(mix(shingles, code(str(seed))), starts) for seed in range(self.hashes)]
-        return (np.stack(least, axis=1) >> 16).astype(np.int16)
+        return np.asarray(np.stack(least, axis=1) >> 16, dtype=np.int16)
 
     def similarity(self, first: NDArray[Any], second: NDArray[Any]) -> Floats:
         equal = np.zeros((len(first), len(second)), dtype=np.uint8)

@@ -81,7 +81,7 @@ class ExpertProcess:
         if not states:
             raise InputError("There is nothing to fit on. Give at least one input.")
         self.reset()
-        self._train(states, truths, refit=len(self.steps) > 1)
+        self._train(states, truths, refit=False)
         for step in self.steps:
             step.finish()
         return self
@@ -239,13 +239,14 @@ class ExpertProcess:
         order = np.argsort(-chances, kind="stable")
         best = order[np.unique(proposals.inputs[order], return_index=True)[1]]
         none_right = 1 - np.bincount(proposals.inputs, chances)[proposals.inputs[best]]
-        return best[chances[best] > none_right * self._residue[0] / max(self._residue[1], 1)]
+        return np.asarray(best[chances[best] > none_right * self._residue[0] / max(self._residue[1], 1)])
 
     @cached_property
     def _overlaps(self) -> Overlaps:
         return Overlaps()
 
     def _learn(self, episodes: Episodes, truths: list[list[Path]], *, refit: bool) -> None:
+        """With `refit` off, the last step waits for `finish`. The others cannot: they choose what is passed on."""
         starts = [{path[:length] for path in paths for length in range(len(path) + 1)} for paths in truths]
         episodes.rewarded = True
         length, gains = len(next((path for paths in truths for path in paths), ())), None
@@ -261,7 +262,7 @@ class ExpertProcess:
                 passed, backers = np.nonzero(heard.advice.agree[rows, experts])
                 futures[rows[passed], backers] = gains[passed]
             wanted = np.array([len({path[:length] for path in paths}) for paths in truths], dtype=float)
-            step.learn(heard, Outcome(rewards, vacant, futures), wanted, refit=refit)
+            step.learn(heard, Outcome(rewards, vacant, futures), wanted, refit=refit or step is not self.steps[-1])
             length, gains = length - 1, np.where(heard.advice.heard, rewards * ~vacant[:, None], np.nan)
 
 

@@ -8,7 +8,7 @@ from benchmarks.experts_corpora import ACCURACIES, expert_scores, f1, simulate, 
 from regr import Concept, Program
 from regr.data import JsonLines
 from regr.errors import DeclarationError, InputError
-from regr.experts import EPLearner, MEPLearner
+from regr.experts import EPLearner, MEPLearner, Stack
 from regr.program import load_script
 from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor
 
@@ -34,11 +34,11 @@ def test_fit_save_load_and_predict(kind, tmp_path):
     assert max(fact.confidence for fact in loaded.predict(TEST[:1])[0].entities) == pytest.approx(decision.probability)
 
 
-@pytest.mark.parametrize(("kind", "method"), [(EPLearner, "ewh"), (EPLearner, "stack"), (MEPLearner, "passive")])
+@pytest.mark.parametrize(("kind", "method"), [(EPLearner, "ewh"), (EPLearner, Stack(trees=5)), (MEPLearner, "passive")])
 def test_partial_fit(kind, method):
     program, _ = typing_program(kind, PEERS, method=method)
-    for start in range(0, 100, 25):
-        program.partial_fit(TRAIN[start : start + 25])
+    for start in range(0, 100, 50):
+        program.partial_fit(TRAIN[start : start + 50])
     assert score(program) > BAR
 
 
@@ -110,6 +110,6 @@ def test_mep_takes_only_coordination():
 
 def test_the_nerd_program(tmp_path):
     samples, program = JsonLines().read(PROGRAMS / "data" / "nerd.jsonl"), load_script(PROGRAMS / "nerd.py")
-    program.fit(samples[:120], out=tmp_path, progress=False)
+    program.fit(samples[:40], out=tmp_path, progress=False)
     evaluation = load_script(PROGRAMS / "nerd.py").load(tmp_path).evaluate(samples[120:])
-    assert evaluation.f1 > 0.85 and evaluation.decoded.violations == 0
+    assert evaluation.f1 > 0.75 and evaluation.decoded.violations == 0

@@ -16,7 +16,7 @@ def regressors(dependencies: MetaDependencies, bears: Bools) -> Floats:
     """
     kernels = max(dependencies.shape.kernels, 1)
     local = (dependencies.values - np.float32(0.5)) * dependencies.densities * np.float32(2 / kernels**0.5)
-    columns = np.concatenate([bears[:, None], local * bears[:, None]], axis=1)
+    columns = np.concatenate([bears[:, None], local * bears[:, None]], axis=1, dtype=np.float32)
     return columns.transpose(0, 2, 1, 3).reshape(*bears.shape[:2], -1)
 
 

@@ -21,7 +21,7 @@ def fit_network(inputs: Floats, targets: Floats, penalty: float) -> Arrays:
     # A column's first weights depend on its values alone, so the order of the experts does not change the network.
     rows = [np.random.default_rng(crc32(column.tobytes())).normal(0, 0.1, _HIDDEN) for column in centred.T]
     weights = [np.array(rows, np.float32), random.normal(0, 0.17, _HIDDEN).astype(np.float32), np.zeros(1, np.float32)]
-    weights[0] *= centred.any(axis=0)[:, None]
+    weights[0] *= centred.any(axis=0, keepdims=True).T
     means, squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
     batches = -(-len(inputs) // _BATCH)
     epochs = max(1, min(_MOST_EPOCHS, _MOST_STEPS // batches))

@@ -17,7 +17,7 @@ def fit_trees(inputs: Floats, targets: Floats, count: int) -> Arrays:
     columns, cuts, answers, chances = _questions(inputs)
     base = np.log((targets.sum() + 1) / (len(targets) - targets.sum() + 1))
     count = count if len(columns) else 0
-    draws = np.random.default_rng(0).choice(len(columns), (count, _DEPTH, _DRAWN), p=chances) if count else []
+    draws = np.random.default_rng(0).choice(len(columns), (count, _DEPTH, _DRAWN), p=chances) if count else columns
     chosen, values = np.zeros((count, _DEPTH), dtype=np.int64), np.zeros((count, 2**_DEPTH))
     scores = np.full(len(targets), base)
     for tree, levels in enumerate(draws):
@@ -55,7 +55,7 @@ def _questions(inputs: Floats) -> tuple[Ints, Floats, Bools, Floats]:
             answer = values > cut
             found.setdefault(np.packbits(answer).tobytes(), (column, cut, answer, len(lows) ** -0.5))
     columns, cuts, answers, chances = ([found[key][part] for key in sorted(found)] for part in range(4))
-    return np.array(columns, np.int64), np.array(cuts, np.float32), np.array(answers), np.array(chances) / sum(chances)  # type: ignore[arg-type]
+    return np.array(columns, np.int64), np.array(cuts, np.float32), np.array(answers), np.array(chances) / sum(chances)
 
 
 def _gains(answers: Bools, leaves: Ints, count: int, both: Floats) -> Floats:
