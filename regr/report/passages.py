@@ -1,4 +1,4 @@
-"""A sample as the reader sees it: its words, where its rows lie among them, and its other fields."""
+"""A sample as the reader sees it: its words, where its rows lie among them, and its other inputs."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from regr.program.layout import Layout, shown
 from regr.sensor.batch import Batch
 from regr.sensor.columns import is_sequence
+from regr.sensor.readers import ReaderSensor
 from regr.sensor.rows import Kind
 
 Thing: TypeAlias = tuple[str] | tuple[str, int, int]  # a row's text, and its first and last word if it has a place
@@ -24,6 +25,7 @@ class Passages:
     """The texts of one batch.
 
     Attributes:
+        keys: the fields that may be shown. A report is passed around, so it holds none that the program does not read.
         tokens: the finest kind of part whose rows are text, if there is one.
         spans: the kinds whose rows are (start, end), or hold such a pair, with each row's pair.
     """
@@ -31,6 +33,8 @@ class Passages:
     def __init__(self, batch: Batch, outcome: Layout) -> None:
         plan = batch.plan
         self.batch, self.outcome = batch, outcome
+        readers = (node.sensor for node in plan.nodes if not node.is_label)
+        self.keys = {"id", *(sensor.key for sensor in readers if isinstance(sensor, ReaderSensor))}
         self.parts = Layout(batch, [kind for kind in plan.makers if not kind.arguments and plan.is_fixed(kind)])
         textual = (kind for kind, texts in self.parts.texts.items() if all(isinstance(text, str) for text in texts))
         filled = (kind for kind in textual if self.parts.texts[kind])
@@ -90,7 +94,7 @@ class Passage:
         return (_brief(value, LONGEST_NAME),)
 
     def fields(self) -> tuple[list[tuple[str, str]], int]:
-        """Return the first fields that are no gold labels, and how many more there are. A text is not repeated."""
+        """Return the first of the id and the inputs, and how many more there are. A text is not repeated."""
         fields = list(self._visible().items())
         if self.words:
             text = "".join("".join(self.words).split())
@@ -102,8 +106,7 @@ class Passage:
         return [(str(key), _brief(value, LONGEST_FIELD)) for key, value in first], len(fields) - len(first)
 
     def _visible(self) -> dict[str, Any]:
-        hidden = self._passages.batch.plan.label_keys
-        return {key: value for key, value in self._sample.items() if key not in hidden}
+        return {key: value for key, value in self._sample.items() if key in self._passages.keys}
 
     def _cut(self, text: str, spans: list[tuple[int, int]]) -> None:
         ends = (end for _, end in spans if not text[end : end + 1].isspace())

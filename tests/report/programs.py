@@ -31,9 +31,10 @@ def employer(among=None):
     return started(employment(echo, among), [GOLD])
 
 
-def pets(names=("animal", "dog", "cat")):
+def pets(names=("animal", "dog", "cat"), field="name"):
     """A hierarchy over table rows, whose scores are under "s0", "s1" and "s2"."""
     row, (animal, dog, cat) = Concept("row"), (concepts := list(map(Concept, names)))
+    row["field"] = ReaderSensor(field, default="")
     animal.is_a(row)
     dog.is_a(animal)
     cat.is_a(animal)

@@ -155,7 +155,8 @@ def test_nothing_overflows_a_narrow_screen(visit, request, report):
 
 
 def test_markup_in_words_fields_names_and_titles_stays_text(visit, written):
-    table = written(pets((MARKUP, "<b>dog", "cat")), [{MARKUP: MARKUP, "kind": "cat", "s1": 3, "s0": -1}], title=MARKUP)
+    program = pets((MARKUP, "<b>dog", "cat"), field=MARKUP)
+    table = written(program, [{MARKUP: MARKUP, "kind": "cat", "s1": 3, "s0": -1}], title=MARKUP)
     text = written(employer(), [SENTENCES[0] | {"words": ["Ada", "at", MARKUP]}])
     for path, views in [(text, ["samples"]), (table, ["overview", "samples", "graph"])]:
         assert "alert(2)>" not in path.read_text(encoding="utf-8")

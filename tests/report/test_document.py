@@ -96,6 +96,8 @@ def test_spans_find_their_words(reported, sample, words):
     if isinstance(sample["text"], list):
         text.contains(word)
         word["text"] = ReaderSensor("text")
+    else:
+        text["text"] = ReaderSensor("text")
     text["spans"] = ReaderSensor("spans")
     span["bounds"] = SplitSensor(lambda listed: list(map(tuple, listed)), text["spans"])
     span["start"] = FunctionSensor(itemgetter(0), span["bounds"])
@@ -135,9 +137,11 @@ def test_parts_without_a_text_go_by_number(reported):
     assert list(labels(reported(started(task, samples), samples), 1)) == [("odd", "image 0"), ("odd", "image 1")]
 
 
-def test_a_report_names_no_folder_and_keeps_gold_out_of_the_fields(reported, tmp_path):
-    (file := tmp_path / "pets.jsonl").write_text(json.dumps({"id": "Rex", "kind": "dog", "v": [0.5] * 300}))
-    report = reported(pets(), file)
+def test_a_report_names_no_folder_and_shows_only_the_fields_that_are_read(reported, tmp_path):
+    sample = {"id": "Rex", "kind": "dog", "v": [0.5] * 300, "owner": "ann@example.org"}
+    (file := tmp_path / "pets.jsonl").write_text(json.dumps(sample))
+    report = reported(pets(field="v"), file)
+    assert "ann@" not in str(report)
     assert tmp_path.name not in str(report)
     assert report["samples"][0]["name"] == "line 1"
     assert report["samples"][0]["fields"] == [["id", "Rex"], ["v", "[0.5, 0.5, 0.5, … (300)]"]]
