@@ -91,13 +91,28 @@ class TableChecker:
         if complaints := [own.complaint for own in (table, self._pairs) if own and own.complaint]:
             raise InputError("\n".join(complaints))
         decoder, named = Decoder(graph, matrix.concepts, relations), named_individuals(graph.axioms)
+        seen: set[str] = set()
         for whole, whole_lists in held or parts:
+            _refuse_repeated_ids(whole, seen)
             self.rows, self.links = self.rows + len(whole.rows), self.links + len(whole.links)
             for known, lists in _pieces(whole, whole_lists, _CELLS_AT_ONCE // max(len(matrix.concepts), 1)):
                 found = decoder.check(
                     matrix(known.rows, lists), samples=known.samples, individuals=known.among(named), **given
                 )
                 yield from _findings(found, known)
+
+
+def _refuse_repeated_ids(known: Individuals, seen: set[str]) -> None:
+    """Labels that contradict each other would pass if each had a line of its own."""
+    table = known.table
+    is_named = "id" in table.roles and table.table.names[table.roles["id"]]  # pandas' index may start again
+    for row, key in enumerate(known.keys if is_named else ()):
+        if key in seen and known.ids[row]:
+            raise InputError(
+                f"{known.where(row)}: an earlier row has the id {known.ids[row]!r} too. List all its labels on one "
+                "line, as in 'dog|tame'. If the rows are different individuals, --ignore that column."
+            )
+        seen.add(key)
 
 
 def _concepts(parts: Iterable[Lists]) -> Iterator[Concept]:

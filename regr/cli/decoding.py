@@ -87,6 +87,11 @@ class TableDecoder:
 
     def answers(self) -> Iterator[Answer]:
         yield from map(self._answer, individuals(self.table, self.pairs))
+        if (empty := self.table.table.empty_rows) and "id" not in self.table.roles:
+            note(
+                f"{self.table.table.where(empty[0])} is empty. {len(empty):,} such row(s) got no labels and no number, "
+                "so the output does not line up with the input. Add a column 'id' to match them."
+            )
         for question in self.questions:
             if not question.answers:
                 noun, table = ("pair", self.pairs) if question.concept.is_relation else ("row", self.table)

@@ -74,6 +74,8 @@ class ConceptTable:
             self._find_role(role, known[role])
         if not pairs and "id" not in self.roles and not table.names[0]:  # pandas gives its index no name
             self.roles["id"], self.titles[0] = 0, "id"
+        times = Counter(self.titles)  # "p_dog" keeps its name beside a column "dog" that is copied
+        self.titles = [table.title(column) if times[title] > 1 else title for column, title in enumerate(self.titles)]
         if pairs and (absent := [role for role in ("subject", "object") if role not in self.roles]):
             raise InputError(
                 f"{table.path} has no column {absent[0]!r}, which says what each pair links. Name it with "

@@ -14,7 +14,7 @@ from regr.errors import InputError
 Span: TypeAlias = tuple[int, int, str]
 
 _TAG = re.compile(r"O|([BIESLU])-(\S+)")
-_SKIPPED = re.compile(r"-DOCSTART-|#\s*[\w.-]+\s*=\s*\S+.*(?<!\sO)$")
+_SKIPPED = re.compile(r"-DOCSTART-|#(?!\S+\s+[BIESLU]-\S+$)\s*[\w.-]+\s*=\s*\S+.*(?<!\sO)$")
 
 
 class Conll(Format):

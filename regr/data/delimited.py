@@ -23,6 +23,9 @@ BLOCK_CHARACTERS = 1 << 22
 BLOCK_ROWS = 1 << 16
 _SEPARATORS = "\t;,"
 _SAMPLE_LINES = 200
+_QUOTED = r' *"(?:[^"]++|"")*+" *'
+# A record in which text follows a cell's closing quote. Parsers drop the quotes without a word.
+_MISQUOTED = {s: re.compile(rf'(?:(?:{_QUOTED}|(?! *")[^{s}]*+){s})*+{_QUOTED}[^{s}\s]') for s in _SEPARATORS}
 
 
 def read_delimited(text: Iterable[str], path: Path) -> Table:
@@ -41,10 +44,12 @@ def read_delimited(text: Iterable[str], path: Path) -> Table:
     names = [unguarded(name.strip()) for name in _parsed(next(lines), lines, separator, path)]
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes it
     named = 1 + max(place for place, name in enumerate(names) if name or not place)
-    blocks = _blocks(_records(lines, separator, named, len(names), path), separator, named, len(names), path)
+    empty_rows: list[int] = []
+    records = _records(lines, separator, named, len(names), path, empty_rows)
+    blocks = _blocks(records, separator, named, len(names), path)
     skipped = [line for line in rows if line < start]
     notes = [f"The header of {path} is on line {start}. What is above it was read as a title."] if skipped else []
-    return Table(path, names[:named], blocks, notes, decimal_comma=separator == ";")
+    return Table(path, names[:named], blocks, notes, decimal_comma=separator == ";", empty_rows=empty_rows)
 
 
 def _rows(sample: list[Line], separator: str) -> dict[int, list[str]]:
@@ -91,30 +96,47 @@ def _header(rows: dict[int, list[str]], path: Path) -> int:
 
 def _parsed(first: Line, lines: Iterator[Line], separator: str, path: Path) -> list[str]:
     """Read one record, taking further lines while a quote is open."""
+    taken: list[str] = []
 
     def pieces() -> Iterator[str]:
-        yield first[1]
-        yield from (line for _, line in lines)
+        for _, line in chain([first], lines):
+            taken.append(line)
+            yield line
         raise csv.Error("the file ends inside it")
 
     try:
-        return next(csv.reader(pieces(), delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader(pieces(), delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise InputError(f"{path}, line {first[0]}: a cell does not end ({error}). Close its quotes.") from None
+    holds_rows = len(taken) > 1 < len(cells) and all(line.count("\t") == len(cells) - 1 for line in taken)
+    if (separator == "\t" and holds_rows) or _MISQUOTED[separator].match("".join(taken)):
+        raise InputError(
+            f"{path}, line {first[0]}: a cell starts with a quote that seems to be part of its text. Put that cell in "
+            "quotes, and double each quote inside it."
+        )
+    return cells
 
 
-def _records(lines: Iterator[Line], separator: str, named: int, width: int, path: Path) -> Iterator[Line]:
+def _records(
+    lines: Iterator[Line], separator: str, named: int, width: int, path: Path, empty_rows: list[int]
+) -> Iterator[Line]:
     """Yield each record that has a value, in a form that Arrow reads as one row of `width` cells."""
     blank = re.compile(rf'(?:[\s{re.escape(separator)}]|"\s*"(?!"))*+\Z')
     ending = separator * (width - named) + "\n"
     for number, line in lines:
         if blank.match(line):
+            if line.strip(" \n"):
+                empty_rows.append(number)
             continue
         is_plain = line.count(separator) == width - 1 and line.endswith(ending)
-        if is_plain and ('"' not in line or (line.count('"') % 2 == 0 and ' "' not in line)):
+        is_misquoted = '"' in line and _MISQUOTED[separator].match(line)
+        if is_plain and ('"' not in line or not (is_misquoted or line.count('"') % 2 or ' "' in line)):
             yield number, line
             continue
-        cells = _parsed((number, line), lines, separator, path)
+        if is_misquoted and separator == "\t":  # much TSV knows no quoting
+            cells = line.removesuffix("\n").split(separator)
+        else:
+            cells = _parsed((number, line), lines, separator, path)
         if len(cells) < named or any(cell.strip() for cell in cells[named:]):
             raise _ragged(path, number, line, len(cells), named)
         stream = io.StringIO()

@@ -11,6 +11,7 @@ from regr.data.corpus import EntityRelationCorpus
 from regr.data.files import BINARY_SUFFIXES, read_text, replacing, text_output
 from regr.data.formats import Format, JsonLines, Sample, Tabular
 from regr.data.keys import Keys
+from regr.data.matching import folded
 from regr.data.rdf import RDF_FORMATS, write_rdf
 from regr.data.statements import COLUMNS, Description, statement_rows
 from regr.data.writing import JSON_SUFFIXES, SEPARATORS, as_rows, write_json, write_table
@@ -56,6 +57,8 @@ def read_samples(path: Path, declared: Format, keys: Keys) -> list[Sample]:
         return declared.read(path)
     text = read_text(path)
     kind = format_of(path, text)
+    if kind == "text" and (isinstance(declared, Tabular) or _starts_with_header(text, keys)):
+        kind = "table"
     if isinstance(declared, Conll) and (kind is None or path.suffix.lower() == ".tsv"):
         kind = "conll"
     if kind == "table" or (isinstance(declared, Tabular) and kind in (None, "json")):
@@ -116,6 +119,12 @@ def data_frame(predictions: Iterable[Predicted]) -> "pd.DataFrame":
 
 def _descriptions(predictions: Iterable[Predicted]) -> Iterator[Description]:
     return (prediction.described(number) for number, prediction in enumerate(predictions))
+
+
+def _starts_with_header(text: str, keys: Keys) -> bool:
+    """A spreadsheet saves a table with tabs as .txt."""
+    names = {folded(cell.strip('" ')) for cell in re.split("[\t;,]", text.lstrip().partition("\n")[0])}
+    return len(names) > 1 and bool(keys.required) and names >= set(map(folded, keys.required))
 
 
 def _starts_tagged(text: str) -> bool:

@@ -9,10 +9,13 @@ from difflib import get_close_matches
 from regr.errors import UnknownConceptError
 from regr.graph import Concept, Graph
 
+_SPACING = re.compile(r"(?<=\d)([\s_:-])[\s_:-]*+(?=\d)|(?<=.)(?:[\s_:]|-(?!\Z))+")
+
 
 def folded(name: str) -> str:
-    """Return what "Work For", "work_for" and "workFor" share, and "GO:01" and "GO_01"."""
-    return re.sub(r"(?<=.)[\s_:-]+", "", unicodedata.normalize("NFKC", name).casefold().strip())
+    """Return what "Work For" and "workFor" share, and "GO:01" and "GO_01". "CD4-" is not "CD4", nor "1-1" "11"."""
+    plain = unicodedata.normalize("NFKC", name).casefold().strip()
+    return _SPACING.sub(lambda gap: "_" if gap[1] else "", plain)
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -85,8 +85,7 @@ class ScoreTable(ConceptTable):
     def read(self, block: Block) -> Floats:
         table, columns = self.table, self.numeric
         values = table.numbers(block, columns)
-        if np.isnan(values.sum()):
-            missing = np.isnan(values)
+        if (missing := np.isnan(values)).any():
             if not self._reading.allow_missing:
                 table.refuse(block, columns, missing, "is no score. --allow-missing reads it as no opinion.")
             shared = [place for softmax in self.softmaxes for place in (*softmax.classes, *softmax.none)]

@@ -66,6 +66,7 @@ class Table:
         notes: what was skipped, for the user to see.
         unit: what the numbers of its rows count: lines, or the records of a JSON file that is all one line.
         decimal_comma: whether a number such as 1,234 is known to have a decimal comma.
+        empty_rows: the lines, so far, that were skipped because all their cells are empty.
     """
 
     path: Path
@@ -74,6 +75,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     decimal_comma: bool = False
     unit: str = "line"
+    empty_rows: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if twice := [name for name, times in Counter(self.names).items() if name and times > 1]:

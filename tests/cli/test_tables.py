@@ -315,3 +315,28 @@ print({{"torch", "pandas", "sklearn"}} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout == "0 violation(s) in 2 rows.\nset()\n"
+
+
+def test_labels_of_one_id_on_two_lines_do_not_pass_as_consistent(regr):
+    with pytest.raises(RegrError, match="line 3: an earlier row has the id 'Ann'"):
+        regr("check", EMR, "g.csv", g_csv="id,label\nAnn,people\nAnn,location\n")
+    assert regr("check", EMR, "g.csv", "--ignore", "id").status == 0
+
+
+def test_a_mapped_column_does_not_take_the_place_of_a_kept_one(regr):
+    options = "--map", "p_*=*", "--keep", "people", "-o", "o.jsonl"
+    regr("decode", EMR, "s.csv", *options, s_csv="people,p_people\n0,0.9\n")
+    assert json.loads(Path("o.jsonl").read_text()) == {"people": "0", "p_people": True}
+
+
+def test_an_empty_row_among_rows_without_ids_is_named(regr):
+    assert "line 3 is empty" in regr("decode", EMR, "s.csv", s_csv="people,location\n0.9,0.2\n,\n0.1,0.3\n").notes
+
+
+def test_infinite_log_odds_of_both_signs_raise_no_warning(regr):
+    result = regr("decode", EMR, "s.csv", "--log-odds", s_csv="people,location\ninf,-inf\n")
+    assert (result.out, result.notes) == ("people,location\n1,0\n", "")
+
+
+def test_a_token_that_looks_like_a_comment_is_read(regr):
+    assert "in 2 rows" in regr("check", EMR, "g.conll", g_conll="# id = 1\nAnn B-people\n#x=1 B-location\n").out

@@ -194,3 +194,9 @@ def test_hermit_on_the_test_sentences_of_conll04(shared_data, tmp_path):
     program.fit(folder / "conll04_train.json", epochs=4, progress=False)
     assert judged(program, folder / "conll04_test.json", tmp_path, inference=True)
     assert not judged(program, folder / "conll04_test.json", tmp_path, inference=False)
+
+
+def test_a_table_saved_as_txt_is_no_plain_text(file):
+    table = "Size\tkind\n1.5\tDog\n-2\tcat\n"
+    assert pets().read(file("a.txt", table)) == pets().read(file("a.tsv", table))
+    assert pets().read(file("b.txt", "Size matters, he said\n")) == [{"size": "Size matters, he said"}]

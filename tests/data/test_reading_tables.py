@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from regr.data import delimited, opening
 from regr.data.arff import load_hierarchy
+from regr.data.matching import folded
 from regr.data.opening import open_table
 from regr.data.table import joined
 from regr.data.writing import write_rows, write_table
@@ -148,3 +149,25 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(ZeroDivisionError):
         write_table(tmp_path / "t.csv", ["x"], ([1 / n] for n in (1, 0)))
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"t.csv": "old"}
+
+
+def test_quotes_are_text_in_tsv_that_knows_no_quoting(read):
+    assert read('id\tdog\tcat\n"Hi" he said\t1\t0\n"a ""b"""\t0\t1\n')[1] == ['"Hi" he said', 'a "b"']
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id\tdog\tcat\n"Hello\t1\t0\nfine\t0\t1\nhe said"\t0\t0\n',
+        'id,dog,cat\n"Hello,1,0\nfine,0,1\n"he said,0,0\n',
+        'id,dog,cat\n"5" tall,1,0\n',
+    ],
+)
+def test_a_stray_quote_swallows_neither_rows_nor_itself(read, text):
+    with pytest.raises(InputError, match="line 2: a cell starts with a quote"):
+        read(text)
+
+
+def test_names_differ_by_a_sign_and_by_where_numbers_divide():
+    assert len(set(map(folded, ["CD4", "CD4-", "1-11", "11-1", "111"]))) == 5
+    assert len(set(map(folded, ["GO:01-2", "go_01 2", "Go01_2:"]))) == 1
