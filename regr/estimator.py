@@ -74,6 +74,10 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         self._is_indicator = y.ndim == 2 and bool(np.isin(y, (0, 1)).all()) and (y.shape[1] > 1 or len(names) == 1)
         self._shape, self._dtype = (-1, *y.shape[1:]), y.dtype
         if self._is_indicator:  # before the slow part, so that a wrong name shows at once
+            if names != header and set(names) == set(header):
+                raise InputError(
+                    "`concepts` lists the columns of y in another order. Leave it out, or give that order."
+                )
             self._bind_columns(graph, names, y)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         self.estimators_ = self._fitted(X, y[:, 0] if y.shape[1:] == (1,) else y, parameters | weights)

@@ -141,3 +141,8 @@ def test_the_checks_of_scikit_learn():
         with suppress(SkipTest):
             check(clone(model).set_params(concepts=names[:width] or None))
     assert len(checks) > 60
+
+
+def test_concepts_in_another_order_than_the_columns_are_refused(graph):
+    with pytest.raises(regr.RegrError, match="another order"):
+        ConsistentClassifier(LogisticRegression(), graph, concepts=NAMES[::-1]).fit(X, pd.DataFrame(Y, columns=NAMES))
