@@ -6,7 +6,8 @@ unknown. `other_labels` has those of concepts that are no columns, as `{"true": 
 
 from __future__ import annotations
 
-from typing import Unpack
+from collections.abc import Mapping
+from typing import Any, Unpack
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,7 +21,8 @@ from regr.inference.probability.distribution import tensors
 from regr.inference.probability.incoherence import Gauge
 from regr.inference.reading import Array, Context, as_scores, read_batch
 
-_DENIAL = 1e-3  # where labels contradict each other, those that say "no" give way
+# Labels as scores: where they contradict each other, those that say "no" give way, and none does to a soft constraint.
+_NO, _YES = -1e12, 1e15
 
 
 def likelihood_loss(
@@ -141,11 +143,11 @@ class _Lesson:
         batch = read_batch(decoder.planner.columns, scores, pairs, pair_scores, samples, context)
         self._decoder, self._samples, self.known = decoder, samples, _joined(context, other_labels or {})
         self.pairs, self.scores = batch.pairs, tensors(batch, scores, pair_scores)
-        given = {"labels": labels, "pair_labels": batch.pair_scores if pairs is None else pair_labels}
+        given = {"labels": labels, "pair_labels": [] if pairs is None and pair_labels is None else pair_labels}
         self.gold = [_gold(*named, table) for named, table in zip(given.items(), self.scores, strict=True)]
         if any(gold.any() for gold in self.gold):
             tables = zip(self.scores, self.gold, strict=True)
-            nearest = self.decode([own.where(own.isinf(), gold.clamp(-_DENIAL, 1)) for own, gold in tables], self.known)
+            nearest = self.decode([own.where(own.isinf(), gold.clamp(_NO, _YES)) for own, gold in tables], self.known)
             self.gold = [gold.where(taken == (gold > 0), 0) for gold, taken in zip(self.gold, nearest, strict=True)]
 
     def fixed(self) -> list[Tensor]:
@@ -164,15 +166,18 @@ def _joined(context: Context, labels: Context) -> Context:
     if odd := labels.keys() - {"true", "false"}:
         raise InputError(f'other_labels has "true" and "false", not {min(odd)!r}.')
     joined = context.copy()
-    for name in ("true", "false"):
-        ours, theirs = context.get(name) or {}, labels.get(name) or {}
-        both = {key: np.concatenate((ours[key], theirs[key])) for key in ours.keys() & theirs.keys()}
-        joined[name] = {**ours, **theirs, **both}
+    joined["true"] = _union(context.get("true") or {}, labels.get("true") or {})
+    joined["false"] = _union(context.get("false") or {}, labels.get("false") or {})
     return joined
 
 
+def _union(ours: Mapping[Any, Array], theirs: Mapping[Any, Array]) -> dict[Any, Array]:
+    return {**ours, **theirs} | {key: np.concatenate((ours[key], theirs[key])) for key in ours.keys() & theirs.keys()}
+
+
 def _gold(what: str, labels: Array, scores: Tensor) -> Tensor:
-    if labels is None or (fixing := as_scores(labels, what)).shape != scores.shape:
-        shape = "none" if labels is None else list(np.shape(labels))
+    fixing = None if labels is None else as_scores(labels, what)
+    if fixing is None or (fixing.shape != scores.shape and (fixing.size or len(scores))):
+        shape = "none" if fixing is None else list(fixing.shape)
         raise InputError(f"{what} must have the shape of its scores, {list(scores.shape)}, not {shape}.")
-    return torch.from_numpy(fixing).to(scores.dtype)
+    return torch.from_numpy(fixing).to(scores.dtype).view(scores.shape)

@@ -157,3 +157,30 @@ def test_bad_arguments_are_named():
     for loss in (ConstraintLoss(decoder), lambda scores: likelihood_loss(decoder, scores, [[1, 1, 0, 0]])):
         with pytest.raises(InputError, match=r"dog\(0\) is NaN"):
             loss(torch.tensor([[0, np.nan, 0, 0]]))
+
+
+def test_labels_that_break_a_soft_constraint_are_learned():
+    animal, dog, _, _ = pets()
+    (x,) = regr.variables("x")
+    animal.graph.require(animal(x) >> dog(x), weight=5)
+    scores = torch.tensor([[-3.0, 3.0]])
+    loss = likelihood_loss(regr.Decoder(animal.graph, [animal, dog]), scores, [[1, 0]])
+    assert loss.item() == pytest.approx(-torch.tensor([0.0, -8, 0]).log_softmax(0)[1].item())
+
+
+@pytest.mark.parametrize(
+    ("formula", "weight", "expected"),
+    [
+        (lambda a, b, y: regr.exists(y, a(y) & b(y)), None, 1 - (0.1 + 0.2)),
+        (lambda a, b, y: regr.exists(y, a(y) & b(y)), 2, 2 * (1 - (0.1 + 0.2))),
+        (lambda a, b, y: regr.count(y, b(y)) <= 1, 3, 3 * (0.9 + 0.2 + 0.4 - 1)),
+    ],
+)
+def test_subformulas_are_as_likely_as_their_parts_allow(formula, weight, expected):
+    graph = regr.Graph()
+    a, b = Concept("a", graph=graph), Concept("b", graph=graph)
+    graph.require(formula(a, b, *regr.variables("y")), weight=weight, name="rule")
+    loss, scores = ConstraintLoss(regr.Decoder(graph, [a, b])), torch.tensor([[0.1, 0.9], [0.3, 0.2], [0, 0.4]]).logit()
+    loss(scores, samples=[0, 0, 0])
+    loss.multipliers = dict.fromkeys(loss.multipliers, 1)
+    assert loss(scores, samples=[0, 0, 0]).item() == pytest.approx(expected, abs=1e-6)

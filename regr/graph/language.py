@@ -7,6 +7,8 @@ from math import isnan
 from numbers import Integral, Real
 from typing import NoReturn
 
+import numpy as np
+
 from regr.errors import DeclarationError
 from regr.graph.syntax import (
     Arithmetic,
@@ -40,6 +42,8 @@ def _arithmetic(operator: str, *, swapped: bool = False) -> Callable[[_Operand, 
 
 def _comparison(operator: str) -> Callable[[_Operand, object], Formula]:
     def method(self: _Operand, other: object) -> Formula:
+        if isinstance(self, Formula):
+            self._refuse_if(self._arrow, operator, other)
         left, right = _quantity(self), _quantity(other)
         comparison = Comparison(operator, left, right)
         if isinstance(left, Row) != isinstance(right, Row):
@@ -145,6 +149,7 @@ class Formula(_Operand):
     def __eq__(self, other: object) -> Formula:  # type: ignore[override]
         if not isinstance(other, Formula):
             return _comparison("==")(self, other)
+        self._refuse_if(self._arrow, "==", other)
         return Formula(Connective("==", (self.node, other.node)))
 
     def __ne__(self, other: object) -> Formula:  # type: ignore[override]
@@ -222,7 +227,7 @@ def _quantity(value: object) -> Quantity:
             return Counted((), value.node)
         case str():
             return Constant(value)
-        case Integral():
+        case Integral() | np.bool_():
             return Constant(int(value))
         case Real() if not isnan(value):
             return Constant(float(value))
@@ -249,4 +254,5 @@ def _is_text(quantity: Quantity) -> bool:
 
 def _not_a_formula(value: object) -> NoReturn:
     hint = _BRACKETS if isinstance(value, Term | Real | str) else "Apply a concept to variables, as in people(x)."
+    hint += f" If it is a flag, write ({value} == 1)." if isinstance(getattr(value, "node", None), Observed) else ""
     raise DeclarationError(f"{value!r} is not a formula. {hint}")

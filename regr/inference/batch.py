@@ -83,6 +83,10 @@ class Batch:
     def sample_of(self, row: int) -> Batch:
         return next(self._split((self.leaders != self.leaders[row]).astype(np.int64)))
 
+    def halves(self) -> Iterator[Batch]:
+        samples = np.unique(self.leaders)
+        return self._split((self.leaders >= samples[len(samples) // 2]).astype(np.int64))
+
     def chunks(self, grounder: Grounder) -> Iterator[Batch]:
         """Yield the batch itself, or else parts of it that each hold whole samples."""
         most_rows = grounder.keys.most_rows
@@ -121,8 +125,8 @@ class Batch:
                 {predicate: number[atoms[k]] for predicate, atoms in true.items()},
                 {predicate: number[atoms[k]] for predicate, atoms in false.items()},
                 {name: values[own_rows] for name, values in self.observed.items()},
-                own_rows,
-                own_pairs,
+                own_rows if self.row_numbers is None else self.row_numbers[own_rows],
+                own_pairs if self.pair_numbers is None else self.pair_numbers[own_pairs],
                 number[self.leaders[own_rows]],
             )
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from reprlib import repr as brief
 from typing import TypeAlias
 
 from regr.errors import InputError, UnknownConceptError
@@ -61,6 +63,16 @@ class Columns:
         if predicate not in (self.concepts if arity == 1 else self.relations):
             raise InputError(f"{self.name(predicate)} is no column of this decoder, so nothing scores it.")
         return predicate
+
+    def require_order(self, titles: list[object], expected: list[Predicate]) -> None:
+        """Tables are read by position, so refuse one whose titles say otherwise."""
+        for title, column in zip(titles, expected, strict=False):
+            with suppress(UnknownConceptError):
+                if isinstance(title, str) and self.predicate(title, column.arity) != column:
+                    raise InputError(
+                        f"The column {title!r} stands where the decoder has {self.name(column)}. "
+                        f"Its order is {brief([self.name(each) for each in expected])}."
+                    )
 
     def text(self, source: Source) -> str:
         """Return an axiom with the ontology's labels, or a constraint as it was written."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from time import monotonic
@@ -109,8 +110,8 @@ class Decoder:
         Raises:
             ContradictionError: if no output is consistent.
         """
-        if time_limit is not None and not time_limit >= 0:
-            raise InputError(f"time_limit is a number of seconds, not {time_limit}.")
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise InputError(f"time_limit is a number of seconds, not {time_limit!r}.")
         deadline = inf if time_limit is None else monotonic() + time_limit
         batch = read_batch(self._columns, scores, pairs, pair_scores, samples, context)
         plan, method = self.planner.plan(batch, literal=self._plain), decode_plainly if self._plain else decode
@@ -118,7 +119,7 @@ class Decoder:
         gap = 0.0
         for chunk in batch.chunks(plan.grounder):
             tables = (labels, pair_labels) if chunk is batch else chunk.blank()
-            with self.planner.solving(chunk):
+            with self.planner.solving(chunk, deadline):
                 gap += method(Sheet(plan, chunk), self._backend, deadline, *tables)
             if chunk is not batch:
                 labels[chunk.row_numbers], pair_labels[chunk.pair_numbers] = tables
@@ -189,7 +190,7 @@ class Decoder:
             raise InputError("deepest takes probabilities, between 0 and 1, such as those of marginals.")
         labels, _ = batch.blank()
         batch.scores = (batch.scores >= confidence).view(np.int8)
-        plan = self.planner.plan(batch, literal=False)
+        plan = self.planner.hierarchy
         for chunk in batch.chunks(plan.grounder):
             own, _ = chunk.blank()
             write_deepest(Sheet(plan, chunk), own)
@@ -260,6 +261,6 @@ class Decoder:
     def _distribution(self, batch: Batch, scores: Array, pair_scores: Array, draws: int) -> "Distribution":
         from regr.inference.probability.distribution import Distribution  # it loads torch
 
-        if not isinstance(draws, int) or draws < 2:
+        if not isinstance(draws, int | np.integer) or draws < 2:
             raise InputError(f"draws is a number of outputs, 2 or more, not {draws!r}.")
         return Distribution(self.planner.plan(batch, literal=False), batch, scores, pair_scores, self._backend, draws)

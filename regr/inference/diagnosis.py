@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from math import inf
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from regr.inference.errors import ContradictionError
 from regr.inference.sheet import Sheet
 from regr.logic.form import Source
 from regr.logic.grounding import Ground
-from regr_solvers import Backend, InfeasibleError, solve
+from regr_solvers import Backend, Program
 from regr_solvers.arrays import Floats, Ints
-from regr_solvers.conflict import fewest_violations, minimal_conflict
+from regr_solvers.conflict import fewest_violations, is_feasible, minimal_conflict
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,10 @@ def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
     grounder, keys, original = sheet.plan.grounder, sheet.keys, sheet.batch.original
     ground = grounder.ground(sheet.seeds(), sheet, admit=lambda atoms: atoms[sheet.scored(atoms).scores > -np.inf])
     program = ground.program._replace(scores=_fixed_only(sheet, ground.atoms))
-    try:
-        solve(program, backend)
-    except InfeasibleError:
-        rows = program.linear()
-        values = fewest_violations(program.scores, rows, backend)
-    else:
+    if is_feasible(program, backend):
         return []
+    rows = program.linear()
+    values = fewest_violations(program.scores, rows, backend)
 
     found, origins, anchors, starts = [], ground.origins(), ground.anchors(keys), rows.starts()
     text = cache(sheet.plan.columns.text)
@@ -64,22 +62,34 @@ def violations(sheet: Sheet, backend: Backend) -> list[Violation]:
     return sorted(found, key=lambda violation: violation.rows)
 
 
-def contradiction(sheet: Sheet, backend: Backend) -> ContradictionError:
-    """Name a minimal set of sources and fixed atoms that admit no output. The plan must be literal."""
-    ground = sheet.plan.grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
-    scores = _fixed_only(sheet, ground.atoms)
-    sources, atoms = conflict(ground, scores, sheet, backend)
-    facts = [sheet.describe(ground.atoms[atom], scores[atom] > 0) for atom in atoms]
+def contradiction(sheet: Sheet, backend: Backend, deadline: float) -> ContradictionError:
+    """Name sources and fixed atoms that admit no output: a minimal set, if time allows. The plan must be literal."""
+    several = bool(sheet.leaders.any())
+    while sheet.leaders.any():
+        first, second = (Sheet(sheet.plan, half) for half in sheet.batch.halves())
+        sheet = second if is_feasible(_hard_core(first)[1], backend) else first
+    ground, program = _hard_core(sheet)
+    sources, atoms = conflict(ground, program.scores, sheet, backend, deadline)
+    facts = [sheet.describe(ground.atoms[atom], program.scores[atom] > 0) for atom in atoms]
+    if several and not facts:
+        facts = [f"the sample of row {sheet.batch.original(0)}"]
     return ContradictionError(sources, facts, [sheet.plan.columns.text(source) for source in sources])
 
 
-def conflict(ground: Ground, scores: Floats, sheet: Sheet, backend: Backend) -> tuple[list[Source], list[int]]:
+def _hard_core(sheet: Sheet) -> tuple[Ground, Program]:
+    ground = sheet.plan.grounder.ground(sheet.seeds(np.finfo(float).max), sheet)
+    return ground, ground.program._replace(scores=_fixed_only(sheet, ground.atoms))
+
+
+def conflict(
+    ground: Ground, scores: Floats, sheet: Sheet, backend: Backend, deadline: float = inf
+) -> tuple[list[Source], list[int]]:
     """Return the sources and the fixed atoms of a minimal conflict, under scores that admit no assignment."""
     origins, position = np.unique(ground.origins(), return_inverse=True)
     number: dict[Source, int] = {}
     constraints = sheet.plan.grounder.constraints
     source_of = np.array([number.setdefault(constraints[each].source, len(number)) for each in origins], np.int64)
-    culprits, atoms = minimal_conflict(scores, ground.program.linear(), source_of[position], backend)
+    culprits, atoms = minimal_conflict(scores, ground.program.linear(), source_of[position], backend, deadline)
     sources = list(number)
     return [sources[culprit] for culprit in culprits], atoms
 

@@ -1,6 +1,7 @@
 """What can be prepared once for all batches that score and state the same predicates."""
 
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from regr.inference.columns import Columns
 from regr.logic import Theory
 from regr.logic.form import Predicate, observed_names
 from regr.logic.grounding import Grounder
-from regr.logic.relevance import predicates_of, relevant
+from regr.logic.relevance import goals_of, predicates_of, relevant
 
 
 class Plan:
@@ -34,6 +35,13 @@ class Plan:
         if missing := sorted(columns.structure.intersection(predicates_of(constraints)).difference(given)):
             name = columns.name(missing[0])
             raise InputError(f"A constraint follows {name}: say which rows it joins, as true={{{name!r}: pairs}}.")
+        unscored = theory.closed - columns.structure - {*columns.relations, *self.stated}
+        if unscored and (barred := unscored.intersection(chain.from_iterable(map(goals_of, theory.constraints)))):
+            name = columns.name(min(barred))
+            raise InputError(
+                f"{name} is closed, but nothing scores or states it, so it could never hold. List it under relations=, "
+                f"with scores of 0 for no opinion, or give its pairs as true={{{name!r}: pairs}}."
+            )
         self.reads = observed_names(constraints)
         self.grounder = Grounder(constraints, given, literal=literal)
         self.keys = keys = self.grounder.keys

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from math import inf
 
 from regr.errors import InputError, RegrError
 from regr.graph import Graph
@@ -12,7 +14,9 @@ from regr.inference.errors import TimeLimitError
 from regr.inference.plan import Plan
 from regr.inference.sheet import Sheet
 from regr.logic import compile_graph
-from regr.logic.form import Predicate, being
+from regr.logic.form import Predicate, Theory, being
+from regr.logic.grounding.implications import Implication
+from regr.logic.relevance import predicates_of
 from regr_solvers import Backend, InfeasibleError, OutOfTimeError, SolverError
 
 MOST_PLANS = 32
@@ -51,6 +55,13 @@ class Planner:
             self._plans[stated, paired, literal] = plan
         return plan
 
+    @cached_property
+    def hierarchy(self) -> Plan:
+        """A plan with only the constraints by which one concept implies another."""
+        implications = [constraint for constraint in self.theory.constraints if Implication.of(constraint, 0)]
+        unary = [each for each in implications if all(predicate.arity == 1 for predicate in predicates_of([each]))]
+        return Plan(Theory(unary), self.columns, (), paired=False, literal=True)
+
     def whole(self, batch: Batch) -> Sheet:
         """Return the batch in one piece, under every constraint as it was written."""
         plan = self.plan(batch, literal=True)
@@ -59,12 +70,12 @@ class Planner:
         return Sheet(plan, batch)
 
     @contextmanager
-    def solving(self, batch: Batch) -> Iterator[None]:
+    def solving(self, batch: Batch, deadline: float = inf) -> Iterator[None]:
         """Turn a solver's failure into an error in the user's terms."""
         try:
             yield
         except InfeasibleError:
-            raise contradiction(self.whole(batch), self.backend) from None
+            raise contradiction(self.whole(batch), self.backend, deadline) from None
         except OutOfTimeError:
             raise TimeLimitError("Time ran out before any consistent output was found. Raise time_limit.") from None
         except SolverError as error:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from reprlib import repr as brief
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -35,6 +36,9 @@ def read_batch(
 ) -> Batch:
     table = _table(scores, "scores", len(columns.concepts), "concept")
     size = len(table)
+    for given, expected in ((scores, columns.concepts), (pair_scores, columns.relations)):
+        if hasattr(given, "columns"):
+            columns.require_order(list(given.columns), expected)
     if (pairs is None) != (pair_scores is None):
         raise InputError("pairs and pair_scores go together: give both or neither.")
     if pairs is None:
@@ -54,6 +58,8 @@ def read_batch(
 
 def as_scores(labels: Array, what: str) -> NDArray[Any]:
     """Turn labels into scores that fix them. NaN, for unknown, becomes 0."""
+    if isinstance(labels, np.ma.MaskedArray):
+        labels = np.ma.filled(labels.astype(float), np.nan)
     values = _array(labels, what)
     if values.dtype.kind not in "biuf" or not ((values == 0) | (values == 1) | np.isnan(values)).all():
         raise InputError(f"{what} must be true or false, 1 or 0, or NaN for unknown.")
@@ -71,6 +77,9 @@ def like(given: Array, labels: Bools) -> Array:
 def _read_context(columns: Columns, batch: Batch, context: Context) -> None:
     if unknown := context.keys() - Context.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    for name, part in context.items():
+        if part is not None and not hasattr(part, "items"):
+            raise InputError(f"{name} must be a dict, not {brief(part)}.")
     for what, given in (("true", context.get("true")), ("false", context.get("false"))):
         for reference, rows in (given or {}).items():
             predicate = columns.predicate(reference, _array(rows, what).ndim)
@@ -78,7 +87,7 @@ def _read_context(columns: Columns, batch: Batch, context: Context) -> None:
             batch.state(predicate, atoms, value=what == "true")
     for row, name in (context.get("individuals") or {}).items():
         batch.state(columns.individual(name), read_rows([row], "individuals", 1, batch.size), value=True)
-    for name, given_values in (context.get("observed") or {}).items():
+    for name, given_values in dict(() if (observed := context.get("observed")) is None else observed).items():
         values = _by_row(given_values, f"observed[{name!r}]", batch.size, missing=True)
         batch.observed[name] = values.astype(np.int64) if values.dtype.kind in "biu" else values
 
@@ -135,9 +144,11 @@ def _by_row(value: Array, what: str, size: int, *, missing: bool = False) -> NDA
     if values.shape != (size,):
         raise InputError(f"{what} has the shape {list(values.shape)}, but needs [{size}]: a value for each row.")
     absent = np.ma.getmask(value)
-    if values.dtype.kind == "O":
-        absent = absent | np.array([each is None or each != each for each in values], bool)
-        present = np.array(values[~absent].tolist())
+    if values.dtype.kind == "O" or (values.dtype.kind == "U" and not isinstance(value, np.ndarray)):
+        given = np.array(value, object)  # NumPy would make text of the numbers and NaNs among text
+        absent = absent | np.array([each is None or str(each != each) != "False" for each in given], bool)
+        kept = given[~absent].tolist()
+        present = np.array(kept, object if len({isinstance(each, str) for each in kept}) > 1 else None)
         values = np.zeros(size, present.dtype)
         values[~absent] = present
     elif values.dtype.kind == "f":

@@ -1,17 +1,30 @@
 """Why a program is infeasible, and how near it comes to being feasible."""
 
+from math import inf
+from time import monotonic
+
 import numpy as np
 
 from regr_solvers.arrays import Bools, Floats, Ints, marks
-from regr_solvers.backend import Backend, InfeasibleError
+from regr_solvers.backend import Backend, InfeasibleError, OutOfTimeError
 from regr_solvers.program import Program, Rows
 from regr_solvers.stages import solve
 
 
-def minimal_conflict(scores: Floats, rows: Rows, owner: Ints, backend: Backend) -> tuple[list[int], list[int]]:
+def is_feasible(program: Program, backend: Backend, deadline: float = inf) -> bool:
+    """Whether the program has an assignment, or time ran out before it was shown to have none."""
+    try:
+        return monotonic() > deadline or solve(program, backend, deadline) is not None
+    except (InfeasibleError, OutOfTimeError) as error:
+        return isinstance(error, OutOfTimeError)
+
+
+def minimal_conflict(
+    scores: Floats, rows: Rows, owner: Ints, backend: Backend, deadline: float = inf
+) -> tuple[list[int], list[int]]:
     """Return owners of rows, and atoms that infinite scores fix, that are infeasible with all but not without any.
 
-    The rows must be infeasible under the scores.
+    The rows must be infeasible under the scores. After the deadline, no more are left out.
     """
     size, owners = len(scores), int(owner.max()) + 1
     at_worst = np.where(rows.coefficient > 0, scores[rows.atom] > -np.inf, scores[rows.atom] == np.inf)
@@ -21,22 +34,18 @@ def minimal_conflict(scores: Floats, rows: Rows, owner: Ints, backend: Backend) 
     rows, owner = Rows.stacked([rows, Rows.fixing(fixed, scores[fixed] > 0)]), np.concatenate((owner, owners + fixed))
 
     # Rows that the fixed atoms satisfy are left out at first, for speed. They may still make an owner needless.
-    culprits = _quick_xplain(size, rows.subset(suspect), owner[suspect], backend)
+    culprits = _quick_xplain(size, rows.subset(suspect), owner[suspect], backend, deadline)
     involved = np.isin(owner, culprits)
     if (involved & ~suspect).any():
-        culprits = _quick_xplain(size, rows.subset(involved), owner[involved], backend)
+        culprits = _quick_xplain(size, rows.subset(involved), owner[involved], backend, deadline)
     return [each for each in culprits if each < owners], [each - owners for each in culprits if each >= owners]
 
 
-def _quick_xplain(size: int, rows: Rows, owner: Ints, backend: Backend) -> list[int]:
+def _quick_xplain(size: int, rows: Rows, owner: Ints, backend: Backend, deadline: float) -> list[int]:
     """Junker (2004)."""
 
     def feasible(owners: list[int]) -> bool:
-        try:
-            solve(Program(np.zeros(size), rows=rows.subset(np.isin(owner, owners))), backend)
-        except InfeasibleError:
-            return False
-        return True
+        return is_feasible(Program(np.zeros(size), rows=rows.subset(np.isin(owner, owners))), backend, deadline)
 
     def needed(kept: list[int], doubted: list[int], *, grown: bool) -> list[int]:
         if grown and not feasible(kept):

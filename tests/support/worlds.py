@@ -100,10 +100,10 @@ def random_case(rng, *, formulas, soft=True):
     for _ in range(rng.integers(1, 3) if formulas else 0):
         _require(case, soft and rng.random() < 0.25)
     for k, relation in enumerate(relations):
-        if rng.random() < 0.3:
+        if rng.random() < 0.3 and k in case.scored_relations:
             graph.close(relation)
             candidate = np.zeros((size, size), bool)
-            candidate[*case.pairs.T] = k in case.scored_relations
+            candidate[*case.pairs.T] = True
             case.allowed &= ~case.binary[:, ~candidate, k].any(1)
     return case
 

@@ -137,7 +137,8 @@ class Distribution:
         found += [(nodes, enumerate_all(listing, weights[nodes])) for listing, nodes in circuit.listed]
         if parts := circuit.sampled:
             scored = marks(wiring.node, len(weights))[parts.atoms]
-            found.append((parts.atoms, sample(parts, scored, weights[parts.atoms], self._draws, self._backend)))
+            drawn = sample(parts, scored, weights[parts.atoms], self._draws, self._backend, steady=coherent)
+            found.append((parts.atoms, drawn))
         for nodes, (own, log_partition) in found:
             probabilities[nodes], total = own, total + log_partition
         return probabilities.index_select(0, node).clamp(max=1), total

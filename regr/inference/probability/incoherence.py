@@ -100,16 +100,25 @@ class Gauge:
         grounder = sheet.plan.grounder
         ground = grounder.ground(sheet.seeds(-np.inf), sheet)
         scored, rows = sheet.scored(ground.atoms), ground.program.linear()
-        values, free = _values(scored, tables)
+        least, free = _values(scored, tables)
+        paying = free & (scored.scores < 0)  # the atoms by which a soft constraint is paid for
+        payer = np.full(len(rows.bound), -1)
+        payer[rows.row[paying[rows.atom]]] = rows.atom[paying[rows.atom]]
+        free &= ~paying
         helping = free[rows.atom] & (rows.coefficient < 0)
-        kept = rows.total(helping) < 2  # with a choice of helpers, no one of them is called for
-        rows, origins = rows.subset(kept), ground.origins()[kept]
-        values, help_given = _least(values, rows, free), rows.coefficient * free[rows.atom] * (rows.coefficient < 0)
-        rows = rows._replace(coefficient=rows.coefficient - help_given, bound=rows.bound - rows.total(help_given))
-        slots = np.array([self._slot[constraint.source] for constraint in grounder.constraints], np.int64)[origins]
-        excess = values.new_zeros(len(self.sources))
-        costs = torch.from_numpy(np.where(free, -scored.scores, 0.0)).to(values.dtype)
-        return excess.index_add(0, torch.from_numpy(slots), _excess(rows, values).relu()[:, 0]), costs @ values[:, 0]
+        # A row's only helper rises to meet it, and the excess shows further on. Others give the most that they can.
+        pushing = (rows.total(helping) == 1) & (payer < 0)
+        most = _tightened(least + torch.from_numpy(free)[:, None], rows.subset(payer < 0), free, rising=False)
+        least = _tightened(least, rows.subset(pushing), free, rising=True)
+        values = torch.cat((least, most, torch.ones_like(least)))
+        excess = _excess(rows._replace(atom=rows.atom + len(free) * helping * (1 + pushing[rows.row])), values)[:, 0]
+
+        slots = np.array([self._slot[constraint.source] for constraint in grounder.constraints], np.int64)
+        hard, soft = (torch.from_numpy(chosen.nonzero()[0]) for chosen in (payer < 0, payer >= 0))
+        totals = excess.new_zeros(len(self.sources))
+        totals = totals.index_add(0, torch.from_numpy(slots[ground.origins()])[hard], excess[hard].relu())
+        paid = excess.new_zeros(len(free)).scatter_reduce(0, torch.from_numpy(payer)[soft], excess[soft], "amax")
+        return totals, paid.clamp(max=1) @ torch.from_numpy(np.where(paying, -scored.scores, 0)).to(paid.dtype)
 
 
 def _local(constraint: Constraint, scored: set[Predicate]) -> _Local | None:
@@ -146,18 +155,19 @@ def _values(scored: Scored, tables: list[Tensor]) -> tuple[Tensor, Bools]:
     return values[:, None], ~is_cell & np.isfinite(scored.scores)
 
 
-def _least(values: Tensor, rows: Rows, free: Bools) -> Tensor:
-    """Raise each free atom just as far as the rows that it alone can help call for."""
-    helping = free[rows.atom] & (rows.coefficient < 0)
-    helpers, strength = torch.from_numpy(rows.atom[helping])[:, None], torch.from_numpy(-rows.coefficient[helping])
-    calling = rows._replace(coefficient=rows.coefficient * ~helping).subset(marks(rows.row[helping], len(rows.bound)))
-    raised = values
-    for _ in range(DEPTH if len(helpers) else 0):
-        needs = (_excess(calling, raised) / strength[:, None].to(values.dtype)).clamp(max=1)
-        raised, before = values.scatter_reduce(0, helpers, needs, "amax"), raised
-        if torch.equal(raised, before):
+def _tightened(start: Tensor, rows: Rows, free: Bools, *, rising: bool) -> Tensor:
+    """Raise the free atoms as far as the rows that they help call for, or lower them as far as the others allow."""
+    moved = (free[rows.atom] & ((rows.coefficient < 0) == rising)).nonzero()[0]
+    atoms, row = torch.from_numpy(rows.atom[moved])[:, None], torch.from_numpy(rows.row[moved])
+    strength = torch.from_numpy(-rows.coefficient[moved]).to(start.dtype)[:, None]
+    others = rows._replace(coefficient=np.where(marks(moved, len(rows.atom)), 0, rows.coefficient))
+    values = start
+    for _ in range(DEPTH if len(moved) else 0):
+        limits = _excess(others, values)[row] / strength
+        values, before = start.scatter_reduce(0, atoms, limits.clamp(0, 1), "amax" if rising else "amin"), values
+        if torch.equal(values, before):
             break
-    return raised
+    return values
 
 
 def _excess(rows: Rows, values: Tensor) -> Tensor:

@@ -25,12 +25,17 @@ def enumerate_all(listing: Listing, weights: Tensor) -> tuple[Tensor, Tensor]:
     return table.to(weights.dtype), log_partition.to(weights.dtype)
 
 
-def sample(parts: Parts, scored: Bools, weights: Tensor, draws: int, backend: Backend) -> tuple[Tensor, Tensor]:
+def sample(
+    parts: Parts, scored: Bools, weights: Tensor, draws: int, backend: Backend, *, steady: bool
+) -> tuple[Tensor, Tensor]:
     """Do the same for weights of [nodes, copies], by decoding under logistic noise (perturb-and-MAP).
 
     The gradient of the probabilities is the draws' covariance, as it is for an exact sample.
+
+    Args:
+        steady: use the same noise in every call. Training must not, or what is never drawn would never be learned.
     """
-    noise = _noise(int(parts.sizes.max()), draws)[parts.places].T * scored + parts.scores
+    noise = _noise(int(parts.sizes.max()), draws, steady)[parts.places].T * scored + parts.scores
     part, size = torch.from_numpy(parts.part), len(parts.atoms)
     probabilities, log_partition = [], 0.0
     for some in torch.split(weights.T, max(_ATOMS_A_SOLVE // (size * draws), 1)):
@@ -44,9 +49,11 @@ def sample(parts: Parts, scored: Bools, weights: Tensor, draws: int, backend: Ba
     return torch.cat(probabilities).T, torch.tensor(log_partition, dtype=weights.dtype)
 
 
-def _noise(places: int, draws: int) -> Floats:
+def _noise(places: int, draws: int, steady: bool) -> Floats:
     """Noise by the place in a part, so that a batch changes nothing. Each place gets evenly spaced quantiles."""
-    quantiles = (np.random.default_rng(0).random((places, draws)).argsort(axis=1) + 0.5) / draws
+    random = np.random.default_rng(0 if steady else int(torch.randint(2**62, ())))
+    order = random.random((places, draws)).argsort(axis=1)
+    quantiles = (order + (0.5 if steady else random.uniform(1e-9, 1 - 1e-9, order.shape))) / draws
     noise: Floats = np.log(quantiles / (1 - quantiles))
     return noise
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regr.graph.syntax import variables_of
+from regr.graph.syntax import Observed, Row, subtrees, variables_of
 from regr.logic.form import SAMPLE, Count, Literal, Tally
 from regr.logic.grounding.block import Block
 from regr.logic.grounding.observing import measure
-from regr.logic.grounding.search import Bindings, Search
+from regr.logic.grounding.search import Bindings, Search, ranks
 from regr_solvers import Rows
 from regr_solvers.arrays import NO_FLOATS, NO_INTS, Floats, Ints
 
@@ -18,6 +18,7 @@ class Counting:
         self._count, self._origin = count, origin
         self._rising = [tally for tally in count.tallies if tally.weight > 0]
         self._variables = list(dict.fromkeys(_free_variables(count))) or [SAMPLE]
+        self._by_value = _read_by_value(count, self._variables)
 
     def ground(self, search: Search) -> Block | None:
         """Return a row for each binding whose bound the search's atoms can exceed, if there are any."""
@@ -62,7 +63,30 @@ class Counting:
                 tables.append(np.column_stack([found.rows[variable] for variable in self._variables]))
             table = np.unique(np.concatenate(tables), axis=0)
             bindings = Bindings(np.arange(len(table)), dict(zip(self._variables, table.T, strict=True)))
-        return search.bind(bindings, self._variables, count.conditions)
+        bindings = search.bind(bindings, self._variables, count.conditions)
+        if not self._by_value or not len(bindings.owner):
+            return bindings
+        # Rows with the same values would give the same linear row, once for each of them.
+        columns = [search.scene.leaders[bindings.anchor]]
+        for variable, rows in bindings.rows.items():
+            values = [search.scene.observed[name][rows] for name in self._by_value.get(variable, ())]
+            columns += [ranks(np.ma.getdata(each)) * 2 + np.ma.getmaskarray(each) for each in values] or [rows]
+        return bindings.take(np.sort(np.unique(np.column_stack(columns), axis=0, return_index=True)[1]))
+
+
+def _read_by_value(count: Count, variables: list[str]) -> dict[str, set[str]]:
+    """Return the variables that matter only through their properties, with the names of those."""
+    trees = [*count.conditions, *(each for tally in count.tallies for each in tally.conditions)]
+    nodes = [
+        node for tree in (*trees, *(() if isinstance(count.bound, int) else (count.bound,))) for node in subtrees(tree)
+    ]
+    literals = [*count.unless, *(each for tally in count.tallies for each in (tally.atom, *tally.within))]
+    by_row = {name for each in literals for name in each.variables} | {n.variable for n in nodes if isinstance(n, Row)}
+    read: dict[str, set[str]] = {}
+    for node in nodes:
+        if isinstance(node, Observed) and node.variable in variables and node.variable not in by_row:
+            read.setdefault(node.variable, set()).add(node.name)
+    return read
 
 
 def _free_variables(count: Count) -> Iterator[str]:

@@ -34,6 +34,8 @@ def equated(
 
 
 def _sides(condition: Comparison, *sides: Any) -> tuple[Any, ...]:
+    if any(np.ma.is_masked(side) and not np.ma.count(side) for side in sides):  # missing values have no type
+        return tuple(np.ma.MaskedArray(np.zeros(np.shape(side)), True) for side in sides)
     if len({np.asarray(side).dtype.kind == "U" for side in sides}) > 1:
         raise InputError(f"The condition {condition} compares text with a number.")
     return sides

@@ -117,7 +117,7 @@ class Search:
         labels = np.concatenate((leaders[bindings.anchor], leaders[choices.anchor])) << self.keys.shifts[0]
         labels += np.concatenate((wanted, choices.owner))
         for values in equated(conditions, bindings.rows, choices.rows, self.scene.observed):
-            labels = _ranks(labels) * len(labels) + _ranks(values)
+            labels = ranks(labels) * len(labels) + ranks(values)
         order = labels[size:].argsort(kind="stable")
         wanted, labels = labels[:size], labels[size:][order]
 
@@ -147,5 +147,5 @@ class Search:
         return self._indexes[places]
 
 
-def _ranks(values: NDArray[Any]) -> Ints:
+def ranks(values: NDArray[Any]) -> Ints:
     return np.unique(values, return_inverse=True)[1].astype(np.int64)
