@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from json import dumps, loads
@@ -16,13 +16,13 @@ from regr.program.decoding import Inference
 from regr.program.entailment import Superclasses
 from regr.program.losses import Losses, LossFunction
 from regr.program.objectives import Teaching
-from regr.program.preparation import Samples, check_data, choose_objectives, is_yes_or_no
+from regr.program.preparation import Samples, check_data, choose_objectives, is_yes_or_no, prepare, undone_on_error
 from regr.program.settings import Settings
 from regr.program.storage import ModelError, Saved
 from regr.program.targets import Targets, find_targets
 from regr.program.training import Epoch
 from regr.program.values import BINARY, Objective
-from regr.sensor import LabelSensor
+from regr.sensor import LabelSensor, ReaderSensor, Sensor
 from regr.sensor.base import Node
 from regr.sensor.plan import Plan
 
@@ -36,7 +36,9 @@ class Model:
         weights: Mapping[Property, float],
         functions: Mapping[Property, LossFunction],
         settings: Settings,
+        vectors: Mapping[str, Sequence[str]],
     ) -> None:
+        self._vectors = vectors  # the columns of a table that each key is made of
         self.plan = Plan(graph, Superclasses(graph))
         self._declared = find_targets(self.plan, taught=settings.objective != "independent")
         self._weights, self._functions = weights, functions
@@ -86,19 +88,22 @@ class Model:
             teaching = Teaching(self.inference, settings)
         return Losses(self.targets, self._weights, self._functions, settings.agreement, teaching)
 
-    def start(self, train: Samples, dev: Samples, size: int) -> None:
-        """Settle the targets if that is still to do, and check the data and the constraints against them."""
+    def start(self, train: Samples, dev: Samples, size: int, *, fit: bool) -> None:
+        """Prepare the sensors and settle the targets if that is still to do, and check the data and the constraints."""
         self.plan.require_current()
-        fresh = not self.started
-        if fresh:
-            undecided = [target for target, objective in self._declared.items() if objective is None]
-            self._settle(choose_objectives(self.plan, undecided, train, size))
+        before = self._targets
         try:
-            for samples in (train, dev):
-                check_data(self.plan, self.targets, samples, size)
-            self.inference.try_out(train[:1])
-        except RegrError:
-            self._targets = None if fresh else self._targets
+            with undone_on_error(self.plan):
+                prepare(self.plan, train, size, fit=fit)
+                if before is None:
+                    undecided = [target for target, objective in self._declared.items() if objective is None]
+                    self._settle(choose_objectives(self.plan, undecided, train, size))
+                losses = Losses(self.targets, self._weights, self._functions, 1, None)
+                for samples in (train, dev):
+                    check_data(self.plan, self.targets, samples, size, losses)
+                self.inference.try_out(train[:1])
+        except BaseException:
+            self._targets = before
             raise
 
     def snapshot(self) -> Saved:
@@ -136,13 +141,21 @@ class Model:
 
     @cached_property
     def _nodes(self) -> dict[str, Node]:
-        """The nodes that predictions may come from, by their first property. A second learner on it is "... #2"."""
+        """The nodes that predictions may come from, by their first property. A second learner on it is "... #2".
+
+        Labels with a state are among them: a vocabulary says what each of a learner's outputs means.
+        """
         found: dict[str, Node] = {}
         for target, sources in self.plan.values.items():
-            for turn, source in enumerate(sources, 1):
+            labels = [s for s in self.plan.labels.get(target, ()) if type(s.node.sensor).state is not Sensor.state]
+            for turn, source in enumerate([*sources, *labels], 1):
                 if source.column == 0:
                     found[self._name(target) + (f" #{turn}" if turn > 1 else "")] = source.node
         return found
+
+    def _settings(self, sensor: Sensor) -> dict[str, Any]:
+        columns = self._vectors.get(sensor.key) if isinstance(sensor, ReaderSensor) else None
+        return sensor.settings() | ({"columns": list(columns)} if columns else {})
 
     def _declaration(self) -> dict[str, dict[str, Any]]:
         declaration: dict[str, dict[str, Any]] = loads(
@@ -152,7 +165,7 @@ class Model:
                         "sensor": type(node.sensor).__name__,
                         "properties": [self._name(target) for target in node.properties],
                         "inputs": [self._name(source.resolve()) for source in node.sensor.inputs],
-                        "settings": node.sensor.settings(),
+                        "settings": self._settings(node.sensor),
                     }
                     for key, node in self._nodes.items()
                 }

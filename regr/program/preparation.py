@@ -1,6 +1,7 @@
 """All that happens before the first step: checking the data, building the learners and choosing the objectives."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -16,6 +17,7 @@ from regr.sensor import Examples, FittedLearner, LabelSensor, LogisticRegression
 from regr.sensor.base import LABEL, Node
 from regr.sensor.batch import Batch, batches
 from regr.sensor.fitted import Scores
+from regr.sensor.neural import VectorLearner
 from regr.sensor.plan import Plan
 
 Samples: TypeAlias = Sequence[Mapping[str, Any]]
@@ -53,6 +55,19 @@ def lessons(node: Node, stream: Iterable[Batch]) -> Iterator[tuple[Examples, Sco
 
 def follows_gradients(plan: Plan, node: Node) -> bool:
     return any(isinstance(earlier.sensor, TorchLearner) for earlier in plan.upstream([node]))
+
+
+@contextmanager
+def undone_on_error(plan: Plan) -> Iterator[None]:
+    """Data that is refused must not settle the vocabularies and sizes for the data that comes after it."""
+    before = [(vars(node.sensor), dict(vars(node.sensor))) for node in plan.nodes if not node.sensor.ready]
+    try:
+        yield
+    except BaseException:
+        for attributes, old in before:
+            attributes.clear()
+            attributes.update(old)
+        raise
 
 
 @torch.no_grad()
@@ -123,25 +138,29 @@ def is_yes_or_no(plan: Plan, target: Property, samples: Samples) -> bool:
 
 
 @torch.no_grad()
-def check_data(plan: Plan, targets: Targets, samples: Samples, size: int) -> None:
+def check_data(
+    plan: Plan, targets: Targets, samples: Samples, size: int, losses: Callable[[Batch], torch.Tensor]
+) -> None:
     """Read all that needs no learner from every sample, so that a bad one stops the run now and not hours later."""
     roots = [source.node for t in targets.objectives for source in (*plan.values[t], *plan.labels.get(t, ()))]
     needed = plan.upstream(roots)
     fixed = [node for node in plan.nodes if node in needed and node not in plan.learned]
     named = [node for node in plan.nodes if node in needed and node in plan.learned and node.is_label]
-    numeric = {
-        source: None
-        for node in needed
-        if isinstance(node.sensor, TorchLearner) and node.sensor.reads_numbers
-        for source in node.sensor.inputs
-        if plan.sources(source)[0].node not in plan.learned
-    }
+    numeric = [
+        (source, node)
+        for node in plan.nodes
+        if node in needed and node in plan.learned and node.sensor.reads_numbers
+        for source in filter(plan.is_data, node.sensor.inputs)
+    ]
     unlearned = [group for group in targets.groups if plan.is_fixed(group.kind)]
     for batch in batches(plan, samples, size):
         for node in fixed:
             batch.output(node)
-        for source in numeric:
-            batch.tensor(source)
+        for source, reader in numeric:
+            if isinstance(reader.sensor, VectorLearner):
+                batch.require_finite(source)
+            elif not batch.tensor(source).isfinite().all() and not losses(batch).isfinite().all():
+                batch.require_finite(source)  # only now, since a user's module may deal with NaN itself
         for node in named:
             if isinstance(node.sensor, LabelSensor):
                 node.sensor.check(batch, node)

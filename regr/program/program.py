@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import torch
 
-from regr.data import Format, JsonLines, Sample
+from regr.data import Format, JsonLines, Sample, Tabular
 from regr.data.exchange import data_frame, read_samples, write_predictions
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
 from regr.program.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.evaluation import Evaluation, measure
-from regr.program.exchange import keys_of
+from regr.program.exchange import frame_samples, gold_keys, keys_of
 from regr.program.losses import LossFunction, by_property
 from regr.program.model import Model
 from regr.program.outcome import Outcome
 from regr.program.prediction import Prediction
-from regr.program.preparation import Samples, lessons, prepare, require_labels
+from regr.program.preparation import Samples, lessons, require_labels
 from regr.program.run import Run, with_bar
 from regr.program.settings import Settings
 from regr.program.storage import read_model, write_model
@@ -63,7 +63,9 @@ class Program:
         self.graph = graph.graph if isinstance(graph, Concept) else graph
         self.format = format or JsonLines()
         self.settings = Settings().changed(settings)
-        self.model = Model(self.graph, by_property(weights, "weights"), by_property(losses, "losses"), self.settings)
+        self._vectors = format.vectors if isinstance(format, Tabular) else {}
+        factors, functions = by_property(weights, "weights"), by_property(losses, "losses")
+        self.model = Model(self.graph, factors, functions, self.settings, self._vectors)
         self._online: Trainer | None = None
 
     @property
@@ -129,8 +131,7 @@ class Program:
         if not model.started:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(settings.seed)
-                prepare(model.plan, samples, settings.batch_size, fit=False)
-            model.start(samples, [], settings.batch_size)
+                model.start(samples, [], settings.batch_size, fit=False)
         trainer = self._online = self._online or Trainer(model.plan, model.losses(settings), settings)
         stream = batches(model.plan, samples, settings.batch_size, training=True)
         loss = sum(trainer.step(batch) * len(batch.samples) for batch in stream)
@@ -218,9 +219,8 @@ class Program:
         """Return the samples of a file, or the samples that were given."""
         if isinstance(data, str | PathLike):
             return read_samples(Path(data), self.format, keys_of(self.model.plan))
-        if hasattr(data, "iloc"):  # pandas marks what is missing by NaN, and a sample by None
-            frame: Any = data
-            return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+        if hasattr(data, "iloc"):
+            return frame_samples(data, self._vectors)
         if not isinstance(data, Iterable) and not hasattr(data, "__getitem__"):
             raise InputError(f"Data is a file, a DataFrame or a list of samples, not {data!r}.")
         if isinstance(data, Mapping):
@@ -246,11 +246,12 @@ class Program:
         plan = self.model.plan
         if settings.objective != "constraints" and all(len(learners) < 2 for learners in plan.values.values()):
             raise InputError('Nothing would learn from unlabelled samples. Train with objective="constraints".')
+        hidden = gold_keys(plan)
         for number, sample in enumerate(self.read(data)):
             origin = getattr(sample, "origin", f"unlabelled sample {number}")
             if not isinstance(sample, Mapping):
                 raise InputError(f"A sample must be a dict of named values, but {origin} is not.")
-            yield Sample({key: sample[key] for key in sample if key not in plan.label_keys}, origin)
+            yield Sample({key: sample[key] for key in sample if key not in hidden}, origin)
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
         samples = list(self.read(data))

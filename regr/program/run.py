@@ -17,7 +17,7 @@ from rich.progress import track
 from regr.program.checking import gold_violations, needs_learners
 from regr.program.evaluation import measure
 from regr.program.model import Model
-from regr.program.preparation import Samples, follows_gradients, lessons, prepare
+from regr.program.preparation import Samples, follows_gradients, lessons
 from regr.program.settings import Settings
 from regr.program.storage import ModelError, Saved, holds_model, read_model, remove_model, require_ours, write_model
 from regr.program.training import Epoch, Trainer, pace, sample_sizes, shuffled
@@ -58,8 +58,7 @@ class Run:
                 f"{out} already holds a model. {advice}; replace it with --overwrite, or name a new folder."
             )
         self._seed(0)
-        prepare(model.plan, self._train, settings.batch_size, fit=checkpoint is None)
-        model.start(self._train, self._dev, settings.batch_size)
+        model.start(self._train, self._dev, settings.batch_size, fit=checkpoint is None)
         if out:  # fails now, if it must, and not after the first epoch
             (out / CHECKPOINT).mkdir(parents=True, exist_ok=True)
         if settings.progress and model.targets.decisions:

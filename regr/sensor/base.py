@@ -35,6 +35,7 @@ class Sensor:
     """Gives a property one value for each row of its concept. A subclass overrides `compute`."""
 
     reads_text: ClassVar[bool] = False  # whether the text of a whole, as its input, is split into one word a row
+    reads_numbers: ClassVar[bool] = False  # whether every input must be numbers, which is then checked before training
 
     def __init__(self, *inputs: Property) -> None:
         for source in inputs:

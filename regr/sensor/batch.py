@@ -58,15 +58,21 @@ class Batch:
             self._values[source] = columns[0] if len(columns) == 1 else self._mean(source, columns)
         return self._values[source]
 
-    def tensor(self, source: Property) -> Tensor:
-        """Return a property as numbers, on the rows of its own concept."""
+    def tensor(self, source: Property, *, gaps: bool = False) -> Tensor:
+        """Return a property as numbers, on the rows of its own concept. With `gaps`, None is NaN."""
+        if gaps and isinstance(column := self[source], list):
+            return self._numbers(source, [np.nan if value is None else value for value in column])
         if source not in self._tensors:
-            column = self[source]
-            tensor = as_tensor(column)
-            if tensor is None:
-                raise self._not_numbers(source, list(column))
-            self._tensors[source] = tensor
+            self._tensors[source] = self._numbers(source, self[source])
         return self._tensors[source]
+
+    def require_finite(self, source: Property) -> None:
+        tensor = self.tensor(source)
+        if (faulty := (~tensor.isfinite()).nonzero()).numel():
+            raise InputError(
+                f"{source} must hold finite numbers, but {self.name(int(faulty[0, 0]), self.plan.kind_of(source))} "
+                f"has {tensor[tuple(faulty[0])].item()}. Correct it; for what is missing, a ScaleSensor gives the mean."
+            )
 
     def aligned(
         self, source: Property, kind: Kind, column: Column | None = None, arguments: Indices | None = None
@@ -88,19 +94,19 @@ class Batch:
             return [take(column, self.enclosing(kind, home))]
         return [split(column, self.bounds(home, kind))]
 
-    def tensors(self, sources: Sequence[Property], kind: Kind) -> list[Tensor]:
+    def tensors(self, sources: Sequence[Property], kind: Kind, *, gaps: bool = False) -> list[Tensor]:
         """Return properties as numbers, as the rows of `kind` see them."""
         found = []
         for source in sources:
-            for column in self.aligned(source, kind, self.tensor(source)):
+            for column in self.aligned(source, kind, self.tensor(source, gaps=gaps)):
                 if not isinstance(column, Tensor):
                     raise ValueError(f"each {kind} has many values of {source}. Reduce them with a PoolSensor")
                 found.append(column)
         return found
 
-    def features(self, sources: Sequence[Property], kind: Kind) -> Tensor:
+    def features(self, sources: Sequence[Property], kind: Kind, *, gaps: bool = False) -> Tensor:
         """Return properties side by side, [rows, width]."""
-        parts = [(t if t.ndim == 2 else t.reshape(len(t), -1)).float() for t in self.tensors(sources, kind)]
+        parts = [(t if t.ndim == 2 else t.reshape(len(t), -1)).float() for t in self.tensors(sources, kind, gaps=gaps)]
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
     def rows(self, kind: Kind) -> Rows:
@@ -188,6 +194,12 @@ class Batch:
         known = [source for source in node.sensor.inputs if source in self._tensors]
         shapes = ", ".join(f"{source} of shape {list(self._tensors[source].shape)}" for source in known)
         return f" on {shapes}" if shapes else ""
+
+    def _numbers(self, source: Property, column: Column) -> Tensor:
+        tensor = as_tensor(column)
+        if tensor is None:
+            raise self._not_numbers(source, list(column))
+        return tensor
 
     def _not_numbers(self, source: Property, values: list[Any]) -> InputError:
         kind = self.plan.kind_of(source)

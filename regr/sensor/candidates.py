@@ -13,7 +13,7 @@ from torch import Tensor
 
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Property
-from regr.sensor.base import Node, RowSensor, Sensor
+from regr.sensor.base import LABEL, Node, RowSensor, Sensor
 from regr.sensor.columns import Column, as_list, as_tensor, is_sequence
 from regr.sensor.fields import argument_rows, field_by_sample, not_a_list
 from regr.sensor.rows import Indices, Kind, Rows
@@ -137,6 +137,8 @@ class LikelySensor(Sensor):
 
     def compute(self, batch: Batch, node: Node) -> Column:
         scores = [tensor.detach().float().numpy() for tensor in batch.tensors(self.inputs, node.kind)]
+        if all(source.name == LABEL for source in self.inputs):  # two numbers are then the logits of no and yes
+            scores = [own[:, 1] - own[:, 0] if own.shape[1:] == (2,) else own for own in scores]
         best = np.maximum.reduce([own if own.ndim == 1 else own.reshape(len(own), -1).max(axis=1) for own in scores])
         return torch.from_numpy(best >= log(self.probability / (1 - self.probability)))
 

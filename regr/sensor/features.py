@@ -21,12 +21,16 @@ if TYPE_CHECKING:
 class ConcatSensor(Sensor):
     """Its inputs side by side. On a pair, a property of the arguments gives the first's and then the second's."""
 
+    reads_numbers = True
+
     def compute(self, batch: Batch, node: Node) -> Column:
         return batch.features(self.inputs, node.kind)
 
 
 class WindowSensor(Sensor):
     """An n-gram: the inputs of the `size` rows around each row, side by side, with zeros past the ends of its whole."""
+
+    reads_numbers = True
 
     def __init__(self, size: int, *inputs: Property) -> None:
         if not isinstance(size, int) or size < 1 or size % 2 == 0:

@@ -104,8 +104,11 @@ class LabelSensor(Sensor):
             if type(value) is not list:
                 if isinstance(value, Mapping):
                     for name in value:
-                        self._look_up(name, batch, node, places[row])
-                        gold[row, self._own.get(name, [])] = np.nan if value[name] is None else 0
+                        implied = self._look_up(name, batch, node, places[row])
+                        if value[name] is None:  # what may be a dog may be an animal
+                            gold[row, implied] = np.nan
+                    stated = (name for name in value if value[name] is not None)
+                    gold[row, [column for name in stated for column in self._own.get(name, ())]] = 0
                     value = [name for name in value if value[name]]
                 elif not isinstance(value, list | tuple | set | frozenset | np.ndarray):
                     value = [value]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +23,6 @@ class TorchLearner(Learner):
     Args:
         learning_rate: its own rate, in place of the program's.
     """
-
-    reads_numbers: ClassVar[bool] = False  # whether every input must be numbers, which is then checked before training
 
     def __init__(self, *inputs: Property, learning_rate: float | None = None) -> None:
         super().__init__(*inputs)
@@ -89,6 +87,11 @@ class ModuleLearner(TorchLearner):
     def build(self, **sizes: Any) -> nn.Module:
         return self._given
 
+    def settings(self) -> dict[str, Any]:
+        # These have no weights, so the saved ones would fit whichever they were.
+        layers = [type(layer) for layer in self._given.modules()]
+        return {"activations": [layer.__name__ for layer in layers if layer.__module__ == nn.ReLU.__module__]}
+
     @property
     def ready(self) -> bool:
         return not any(isinstance(weight, nn.UninitializedParameter) for weight in self._given.parameters())
@@ -111,6 +114,9 @@ class VectorLearner(TorchLearner):
 
     def features(self, batch: Batch, node: Node) -> Tensor:
         features = batch.features(self.inputs, node.kind)
+        for source in () if batch.training else self.inputs:  # the training data is checked once, before the first step
+            if batch.plan.is_data(source):
+                batch.require_finite(source)
         for member, target in zip(node.members, node.properties, strict=True):
             if isinstance(member, VectorLearner) and member.width not in (None, features.shape[1]):
                 raise SensorError(

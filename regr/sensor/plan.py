@@ -87,6 +87,10 @@ class Plan:
         """Whether its rows come from the data alone, and from no learner."""
         return kind not in self.makers or self.makers[kind] not in self.learned
 
+    def is_data(self, source: Property) -> bool:
+        """Whether its values come from the data alone, and from no learner."""
+        return self.sources(source)[0].node not in self.learned
+
     def upstream(self, nodes: Iterable[Node]) -> set[Node]:
         """Return these nodes and all that they need."""
         found = set(nodes)
@@ -140,7 +144,15 @@ class Plan:
         if isinstance(sensor, LabelSensor) or len(rivals) == 1:
             return isinstance(sensor, LabelSensor)
         predictors: list[object] = [other for other in rivals if isinstance(other, Learner)]
-        predictors = predictors or [other for other in rivals if self._learns(other.inputs, {target})]
+        # Gold that is looked up for the rows that a learner proposed is still gold, so those rows count last.
+        predictors = predictors or [other for other in rivals if self._learns(other.inputs, {target}, rows=False)]
+        if not predictors:
+            predictors = [other for other in rivals if self._learns(other.inputs, {target}, rows=True)]
+            if len(predictors) > 1:
+                raise DeclarationError(
+                    f"{target} has {len(predictors)} sensors over the rows that a learner made, and nothing tells "
+                    "which is gold. Give the gold by a LabelSensor with `by`, or predict with a learner."
+                )
         if not predictors:
             raise DeclarationError(
                 f"{target} has {len(rivals)} sensors and no learner, so there is nothing to train. Assigning adds to a "
@@ -148,11 +160,11 @@ class Plan:
             )
         return not any(sensor is predictor for predictor in predictors)
 
-    def _learns(self, inputs: Iterable[Property], seen: set[Property]) -> bool:
+    def _learns(self, inputs: Iterable[Property], seen: set[Property], *, rows: bool) -> bool:
         fresh = {self._resolve(source) for source in inputs} - seen
         seen |= fresh
-        sensors = [sensor for source in fresh for sensor in source.assignments]
-        return any(isinstance(sensor, Learner) or self._learns(sensor.inputs, seen) for sensor in sensors)
+        sensors = [own for source in fresh for own in source.assignments if rows or not isinstance(own, RowSensor)]
+        return any(isinstance(sensor, Learner) or self._learns(sensor.inputs, seen, rows=rows) for sensor in sensors)
 
     def _check_inputs(self, node: Node) -> None:
         kind = node.kind

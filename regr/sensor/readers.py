@@ -151,6 +151,11 @@ def _checked(function: Callable[..., Any], sensor: Sensor) -> Callable[..., Any]
     if not callable(function) or not sensor.inputs:
         name = type(sensor).__name__
         raise DeclarationError(f"{name} takes a function and then the properties it reads: {name}(f, phrase['text']).")
+    if isinstance(function, torch.nn.Module) and any(weight.requires_grad for weight in function.parameters()):
+        raise DeclarationError(
+            f"A {type(sensor).__name__} would neither train nor save the weights of its {type(function).__name__}. "
+            "Give it to a ModuleLearner."
+        )
     return function
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class ScaleSensor(Sensor):
-    """Its inputs side by side, each less its mean in the training data and over its deviation. NaN becomes 0.
+    """Its inputs side by side, each less its mean in the training data and over its deviation. A gap becomes 0.
 
     Outliers are drawn in by `asinh`, which leaves small values as they are.
 
@@ -34,7 +34,8 @@ class ScaleSensor(Sensor):
         self._scale: dict[str, Tensor] = {}
 
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
-        tables = [batch.features(self.inputs, node.kind).double() for batch in batches if len(batch.rows(node.kind))]
+        filled = (batch for batch in batches if len(batch.rows(node.kind)))
+        tables = [batch.features(self.inputs, node.kind, gaps=True).double() for batch in filled]
         if len({table.shape[1] for table in tables}) != 1:
             raise InputError(f"{node} needs training rows that all have the same number of values.")
         table = torch.cat(tables).nan_to_num(torch.nan, torch.nan, torch.nan)
@@ -47,7 +48,7 @@ class ScaleSensor(Sensor):
         return bool(self._scale)
 
     def compute(self, batch: Batch, node: Node) -> Column:
-        table, mean = batch.features(self.inputs, node.kind), self._scale["mean"]
+        table, mean = batch.features(self.inputs, node.kind, gaps=True), self._scale["mean"]
         if table.shape[1] != len(mean):
             raise SensorError(f"{node} was trained on {len(mean)} values a row, but now gets {table.shape[1]}.")
         scaled = ((table.where(~table.isnan(), mean) - mean) / self._scale["deviation"]).asinh()
@@ -72,6 +73,9 @@ class HierarchicalLearner(LogisticRegressionLearner):
         edges = [(column, place[parent]) for own, column in place.items() for parent in own.parents if parent in place]
         self._children, self._parents = torch.tensor(edges, dtype=torch.long).view(-1, 2).T.contiguous()
         self._shares = 1 / self._children.bincount()[self._children]
+
+    def settings(self) -> dict[str, Any]:
+        return {"(child, parent) columns": sorted(zip(self._children.tolist(), self._parents.tolist(), strict=True))}
 
     def start_from(self, counts: Tensor) -> None:
         true, known = counts[0], counts.sum(0)

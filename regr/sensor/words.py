@@ -29,7 +29,12 @@ _TEXTS_KEPT = 1_000_000
 
 
 def as_text(value: Any) -> str:
-    return " ".join(map(str, value)) if is_sequence(value) else str(value)
+    return " ".join(map(_word, value)) if is_sequence(value) else _word(value)
+
+
+def _word(value: Any) -> str:
+    """3.0 is "3": one gap or fraction in a table turns all the whole numbers of its column into floats."""
+    return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
 
 
 def words_of(text: Any) -> list[Any]:
@@ -101,7 +106,7 @@ class VocabularySensor(Sensor):
         self.vocabulary: Vocabulary | None = None
 
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
-        values = (str(value) for batch in batches for value in texts_by_row(batch, node))
+        values = (_word(value) for batch in batches for value in texts_by_row(batch, node))
         self.vocabulary = Vocabulary.counted(values, self.min_count)
 
     @property
@@ -110,7 +115,7 @@ class VocabularySensor(Sensor):
 
     def compute(self, batch: Batch, node: Node) -> Column:
         assert self.vocabulary
-        return torch.tensor(self.vocabulary(map(str, texts_by_row(batch, node))))
+        return torch.tensor(self.vocabulary(map(_word, texts_by_row(batch, node))))
 
     def state(self) -> State:
         assert self.vocabulary

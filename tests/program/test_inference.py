@@ -13,7 +13,7 @@ import regr
 from regr import Concept, Program
 from regr.errors import DeclarationError, InputError
 from regr.inference import ContradictionError
-from regr.program import ModelError, TrainingError
+from regr.program import ModelError
 from regr.sensor import (
     CandidateSensor,
     FunctionSensor,
@@ -93,9 +93,7 @@ def test_nan_is_traced_to_where_it_starts(echo):
     faulty = GOLD | {"firm": [0, float("nan"), 0]}
     with pytest.raises(SensorError, match=r"ReaderSensor on word\['firm'\] gives nan for sample 1"):
         program.predict([GOLD, faulty])
-    with pytest.raises(
-        TrainingError, match=r"The loss of firm\['label'\] is nan.*word\['firm'\] gives nan for sample 1"
-    ):
+    with pytest.raises(InputError, match=r"word\['firm'\] must hold finite numbers, but sample 1 has nan"):
         program.fit([GOLD, faulty])
     assert program.predict([GOLD | SCORES])[0].confidence("people")[0] == approx(0.952574)
 
