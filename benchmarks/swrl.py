@@ -103,7 +103,7 @@ def owlready2():
                 try:
                     reason(world, infer_property_values=True, debug=0)
                 except owl.OwlReadyJavaError as error:
-                    print(f"{name} does not run here: {str(error).strip().splitlines()[-1][:200]}")
+                    print(f"{name} does not run here: {' '.join(str(error).split())[:400]}")
                     continue
             theirs = {(key, a.name, b.name) for key, each in properties.items() for a, b in each.get_relations()}
             taken = perf_counter() - started

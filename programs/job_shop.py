@@ -80,32 +80,37 @@ def train_and_test(run: Run) -> dict[str, Any]:
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     torch.set_num_threads(1)
-    rules = load_rules() if run.augmented else None
+    rules = load_rules()
     episodes: list[tuple[float, int]] = []
 
-    def make() -> gymnasium.Env:
-        shop = JobShop(run.load, run.noise)
-        return augmented(shop, rules) if rules else shop
+    def shops(noise: str, with_rules: bool) -> DummyVecEnv:
+        made = [JobShop(run.load, noise) for _ in range(SHOPS)]
+        return DummyVecEnv([lambda shop=shop: augmented(shop, rules) if with_rules else shop for shop in made])
 
     def note(infos: list[dict[str, Any]]) -> bool:
         episodes.extend((info["utilisation"], info["orders"]) for info in infos if "orders" in info)
         return True
 
-    shops = VecNormalize(DummyVecEnv([make] * SHOPS), gamma=0.8)
+    def test(noise: str, with_rules: bool) -> dict[str, float]:
+        unseen = shops(noise, with_rules)
+        unseen.seed(TEST_SEED + run.seed * SHOPS)
+        seen = unseen.reset()
+        with torch.random.fork_rng(devices=[]):  # each test draws the same random numbers
+            for _ in range((1 + TEST_EPISODES) * EPISODE):
+                seen, _, _, infos = unseen.step(agent.predict(training.normalize_obs(seen))[0])
+                note(infos)
+        return dict(zip(("utilisation", "orders"), np.mean(episodes[-TEST_EPISODES * SHOPS :], axis=0), strict=True))
+
+    training = VecNormalize(shops(run.noise, run.augmented), gamma=0.8)
     settings = dict(n_steps=EPISODE, batch_size=500, n_critic_updates=4, cg_max_steps=10, target_kl=0.02)
-    settings["policy_kwargs"] = dict(net_arch=dict(pi=[], vf=[64]))  # a linear policy does as well here, and sooner
-    agent = TRPO("MlpPolicy", shops, gamma=0.8, gae_lambda=0.8, seed=run.seed * SHOPS, device="cpu", **settings)
+    settings["policy_kwargs"] = dict(net_arch=dict(pi=[], vf=[64]))  # a linear policy learns sooner here
+    agent = TRPO("MlpPolicy", training, gamma=0.8, gae_lambda=0.8, seed=run.seed * SHOPS, device="cpu", **settings)
     agent.learn(run.steps, callback=lambda state, _: note(state["infos"]))
     curve = np.reshape(episodes, (-1, SHOPS, 2))[..., 0].mean(axis=1)
-
-    shops.training = False
-    shops.seed(TEST_SEED + run.seed * SHOPS)
-    seen = shops.reset()
-    for _ in range((1 + TEST_EPISODES) * EPISODE):
-        seen, _, _, infos = shops.step(agent.predict(seen)[0])
-        note(infos)
-    utilisation, orders = np.mean(episodes[-TEST_EPISODES * SHOPS :], axis=0)
-    return {"utilisation": utilisation, "orders": orders, "curve": curve.round(4).tolist()}
+    result = {**test(run.noise, run.augmented), "curve": curve.round(4).tolist()}
+    if run.noise == "none":  # what if the sensors go bad only after training?
+        result["harsh later"] = [test("harsh", with_rules) for with_rules in (False, True)]
+    return result
 
 
 def interval(values: np.ndarray, sign: str = "") -> str:
@@ -118,18 +123,26 @@ def interval(values: np.ndarray, sign: str = "") -> str:
 
 def report(runs: list[Run], results: dict[Run, dict[str, Any]]) -> None:
     """Print a table for each measure. Runs with one seed meet the same shops, so gains are taken seed by seed."""
+    by_sight = defaultdict(list)
+    for run in runs:
+        by_sight[run[:3]].append(results[run])
+    rows = {}
+    for load, noise in dict.fromkeys(run[:2] for run in runs if run.augmented):
+        clean_runs = by_sight[load, "none", False]
+        rows[f"{noise}, {load}"] = clean_runs, by_sight[load, noise, False], by_sight[load, noise, True]
+        if noise == "harsh":
+            rows[f"harsh after training, {load}"] = (
+                clean_runs,
+                *zip(*(r["harsh later"] for r in clean_runs), strict=True),
+            )
     for measure, title, scale in [("utilisation", "Utilisation, %", 100), ("orders", "Orders an episode", 1)]:
-        scores = defaultdict(list)
-        for run in runs:
-            scores[run[:3]].append(results[run][measure] * scale)
         print(f"\n| {title} | Clean | Noisy | Augmented | Gain, % | Won back |\n|---|---|---|---|---|---|")
-        for load, noise in dict.fromkeys(run[:2] for run in runs if run.augmented):
-            keys = (load, "none", False), (load, noise, False), (load, noise, True)
-            clean, noisy, repaired = (np.array(scores[key]) for key in keys)
+        for name, columns in rows.items():
+            clean, noisy, repaired = (np.array([result[measure] * scale for result in column]) for column in columns)
             cost = (clean - noisy).mean()
             won = f"{(repaired - noisy).mean() / cost:.0%}" if cost > 0 else "no cost"
             cells = *map(interval, (clean, noisy, repaired)), interval(100 * (repaired / noisy - 1), "+"), won
-            print(f"| {noise}, {load} | {' | '.join(cells)} |")
+            print(f"| {name} | {' | '.join(cells)} |")
 
 
 def main() -> None:

@@ -124,7 +124,7 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
         write_sosa(path, self.observations(), self.rules, base=base)
 
     def _run(self, read: list[Any]) -> list[Change]:
-        return self._repair(self._subjects, [list(map(read.__getitem__, places)) for places in self._places])
+        return self._repair(self._subjects, [[read[place] for place in places] for places in self._places])
 
     def _why(self, change: Change) -> Derivation:
         return self._repair.why(change, self._subjects[change.channel][change.place])

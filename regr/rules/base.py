@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
-from math import comb
+from math import comb, inf
 from os import PathLike
 from pathlib import Path
 from reprlib import repr as brief
@@ -44,6 +46,8 @@ class RuleBase:
         target: str = "action",
         actions: Iterable[Symbol] = (),
     ) -> None:
+        if not isinstance(target, str):
+            raise InputError(f"`target` is a name for the conclusions, so it must be text, not {brief(target)}.")
         self.sensors, self.target = names(sensors), target
         self._places = {sensor: place for place, sensor in enumerate(self.sensors)}
         known = sensors if isinstance(sensors, Mapping) else dict.fromkeys(self.sensors, ())
@@ -150,7 +154,7 @@ class RuleBase:
             growth: how much more an exception counts with each level.
         """
         counts = [max(1, len(known)) for known in self._symbols.values()] if sizes is None else list(map(int, sizes))
-        if len(counts) != len(self.sensors) or min(counts, default=1) < 1 or growth <= 0:
+        if len(counts) != len(self.sensors) or min(counts, default=1) < 1 or not 0 < growth < inf:
             raise InputError(
                 f"Give a positive size for each of the {len(self.sensors)} sensors, and a positive growth."
             )
@@ -158,10 +162,11 @@ class RuleBase:
         for count in counts:
             premises = [old + count * shorter for old, shorter in zip([*premises, 0], [0, *premises], strict=True)]
         levels = Counter(len(rule.premise) for rule in self._rules)
-        depth = sum(comb(len(premises), j) * rules / premises[j] * growth**j for j, rules in levels.items())
-        if not normalised:
-            return depth
-        return depth * (1 + growth) ** -len(premises) / (1 - (growth / (1 + growth)) ** len(premises))
+        # Exact, since with hundreds of sensors the terms outgrow a float.
+        factor, terms = Fraction(growth), len(premises)
+        total = sum(comb(terms, level) * factor**level * rules / premises[level] for level, rules in levels.items())
+        depth = total / ((1 + factor) ** terms - factor**terms) if normalised else total
+        return float(depth) if depth < sys.float_info.max else inf
 
     def to_text(self) -> str:
         """Return the form that a person can edit and `from_text` reads back exactly.
@@ -253,5 +258,5 @@ class RuleBase:
         if not intervals or value is None:
             return value
         number = numbers([value], sensor)[0]
-        edges = [-np.inf, np.inf, *(edge for interval in intervals for edge in (interval.low, interval.high))]
+        edges = [-inf, inf, *(edge for interval in intervals for edge in (interval.low, interval.high))]
         return Interval(max(edge for edge in edges if edge <= number), min(edge for edge in edges if edge > number))

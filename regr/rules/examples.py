@@ -62,7 +62,7 @@ def coded(
         measured = numbers(column, sensor)
         is_known = ~np.isnan(measured)
         if isinstance(choice, Iterable):
-            cuts = sorted(set(map(float, choice)))
+            cuts = np.unique(numbers(list(choice), sensor)).tolist()
         else:
             require_whole("bins", choice, 2)
             known = measured[is_known]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from regr.errors import InputError
 from regr.graph import Property
 from regr.rules.states import Column, Mask, States, names
 from regr.rules.symbols import Symbol
@@ -24,7 +25,10 @@ def as_states(sensors: Sequence[str], inputs: Sequence[Any]) -> States:
     columns: dict[str, Column] = {}
     for sensor, column in zip(sensors, inputs, strict=True):
         if len(column) and _is_vector(column[0]):
-            vectors = np.asarray(column).reshape(len(column), -1)
+            try:
+                vectors = np.asarray(column).reshape(len(column), -1)
+            except ValueError:
+                raise InputError(f"The vectors of {sensor!r} differ in length. Pool them, or pad them.") from None
             columns |= {f"{sensor}_{place}": values for place, values in enumerate(vectors.T)}
         else:
             columns[sensor] = column

@@ -124,14 +124,14 @@ def refuse_unknown(given: Iterable[str], sensors: Iterable[str]) -> None:
 
 
 def column_of(values: Any) -> Column:
-    if hasattr(values, "iloc"):
+    if hasattr(values, "iloc") and values.ndim == 1:
         is_native = isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind in "biuf"
         values = values.to_numpy() if is_native else values.astype(object).to_numpy(na_value=None)
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"There must be a value for each state, not {brief(values)}.")
     if hasattr(values, "__array__"):
         array = np.asarray(values)
-        return array if array.ndim == 1 else list(map(plain, array))
+        return array.reshape(len(array)) if array.shape[1:] in ((), (1,)) else list(map(plain, array))
     return values if isinstance(values, list) else list(values)
 
 

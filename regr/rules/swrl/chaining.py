@@ -83,9 +83,10 @@ class Run:
         """Take facts. No join has run on their predicates yet, so there is no index to keep up."""
         for predicate, rows in facts:
             new = dict.fromkeys(rows, GIVEN)
-            self.relations[predicate].rows.update(new)
             if predicate.links:
                 self.relations[predicate.links].rows.update(new)
+            relation = self.relations[predicate]
+            relation.rows = relation.rows | new if relation.rows else new
             self.size += len(new)
 
     def chain(self, phases: Iterable[Phase]) -> None:

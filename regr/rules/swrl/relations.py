@@ -52,13 +52,14 @@ Relations: TypeAlias = defaultdict[Predicate, Relation]
 def walker(relations: Relations, path: tuple[Hop, ...]) -> Callable[[Any], list[Any] | None]:
     """Return the function from an individual to the ends of a path: one for each last link, or None after a gap."""
     hops = [(relations[each].index(inverse), relations[each].is_partial, inverse) for each, inverse in path]
+    may_meet = len(path) > 2  # only then can two ways lead to one node that is not the end
 
     def walk(start: Any) -> list[Any] | None:
         reached = [start]
         for index, is_partial, inverse in hops:
             if is_partial and (inverse or not all(map(index.__contains__, reached))):
                 return None
-            nodes, reached = set(reached), []
+            nodes, reached = set(reached) if may_meet else reached, []
             for node in nodes:
                 if node in index:
                     reached += index[node]

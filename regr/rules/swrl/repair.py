@@ -90,12 +90,14 @@ class Repair:
         facts: list[tuple[Predicate, Iterable[Row]]] = []
         partial: set[Predicate] = set()
         for number, ((predicate, _), names, column) in enumerate(zip(self.channels, subjects, values, strict=True)):
-            rows: Iterable[Row] = zip(names, column, strict=True)
-            if number in withheld or None in column:
+            if number in withheld:
                 partial |= self._sums[number]
-                rows = () if number in withheld else [row for row in rows if row[1] is not None]
-            if rows:
-                facts.append((predicate, [row[:1] for row in rows if row[1]] if predicate.arity == CLASS else rows))
+                continue
+            rows: Iterable[Row] = zip(names, column, strict=True)
+            if None in column:
+                partial |= self._sums[number]
+                rows = [row for row in rows if row[1] is not None]
+            facts.append((predicate, [row[:1] for row in rows if row[1]] if predicate.arity == CLASS else rows))
         return plan.run(facts, partial)
 
     def _settle(

@@ -106,6 +106,11 @@ def test_aggregates(name, expected):
     assert dict(rules.run()["value"]) == expected
 
 
+def test_a_sum_counts_what_two_ways_reach_once():
+    rules = Rules("p(a, b), p(a, c), p(b, d), p(c, d), weight(d, 5)")
+    assert rules.query("sum(?s, a, p, p, weight), count(?n, a, p, p)") == [{"s": 5, "n": 1}]
+
+
 def test_an_aggregate_waits_for_all_that_it_sums():
     rules = Rules("""
         Part(?x), sum(?n, ?x, "inverse within", size) -> total(?x, ?n)
