@@ -21,9 +21,7 @@ Base = Annotated[Path, typer.Argument(help="A rule base, as `regr rules learn` w
 Examples = Annotated[
     Path, typer.Argument(help="A table with a header, or lines of symbols that end in the action.", show_default=False)
 ]
-Header = Annotated[
-    bool | None, typer.Option(help="Whether a space-separated file starts with names.", show_default=False)
-]
+Header = Annotated[bool | None, typer.Option(help="Whether the file starts with names.", show_default=False)]
 Columns = list[str] | None
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 _WRONG_LINES_SHOWN = 10
@@ -160,7 +158,8 @@ def check(
     from regr.rules import RuleBase
     from regr.rules.files import ExampleFile
 
-    rules, examples = RuleBase.load(base), ExampleFile.open(file, header)
+    rules = RuleBase.load(base)
+    examples = ExampleFile.open(file, header, rules)
     result = rules.check(examples.states_for(rules), examples.actions_for(rules))
     _tell(examples.notes)
     lines = [examples.block.lines[row] for row in result.wrong.tolist()]
@@ -181,12 +180,14 @@ def check(
 
 def _examples(words: list[str], base: "RuleBase", width: int, header: bool | None) -> "tuple[ExampleFile, Path | None]":
     """Read a file, or the words themselves as one row. One word is a file, unless it can be a whole row."""
-    from regr.rules.files import ExampleFile
+    from regr.rules.files import TABLES, ExampleFile
 
     if option := next((word for word in words if word.startswith("--")), None):
         raise InputError(f"There is no option {option}. If that is a value, write it as name={option}.")
-    if len(words) == 1 and (Path(words[0]).is_file() or (width > 1 and "=" not in words[0])):
-        return ExampleFile.open(Path(words[0]), header), Path(words[0])
+    path = Path(words[0])
+    looks_like_file = "=" not in words[0] and (width > 1 or path.suffix.lower() in (*TABLES, ".txt"))
+    if len(words) == 1 and (looks_like_file or path.is_file()):
+        return ExampleFile.open(path, header, base), path
     if header is not None:
         raise InputError("--header and --no-header are about a file, but no file was given.")
     return ExampleFile.of_words(words, base), None

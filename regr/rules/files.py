@@ -22,9 +22,10 @@ from regr.rules.reasoning import Decisions
 from regr.rules.states import Column, States, encode
 from regr.rules.symbols import Interval, Symbol, spelled
 
-_TABLES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".arff")
+TABLES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".arff")
 _is_number, _is_missing = re.compile(NUMBER).match, re.compile(MISSING).match
 _has_separator = re.compile("[,;\t]").search
+_DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _is_code = re.compile(r"0\d+|\d{16,}").fullmatch  # as numbers, these would lose digits
 
 
@@ -43,24 +44,35 @@ class ExampleFile:
             raise InputError(f"{table.path} has no rows.")
 
     @classmethod
-    def open(cls, path: Path, header: bool | None = None) -> ExampleFile:
-        """Open a table, or lines with spaces. `header` says whether the first of such lines names the columns."""
-        if path.suffix.lower() in _TABLES:
+    def open(cls, path: Path, header: bool | None = None, base: RuleBase | None = None) -> ExampleFile:
+        """Open a table, or lines with spaces.
+
+        Args:
+            header: whether the first line names the columns. By default it does in a table, or if it names the sensors.
+            base: the one that the examples are for.
+        """
+        needs_header = InputError(f"{path} is a table, and needs a header. --no-header is for lines with spaces.")
+        if path.suffix.lower() in TABLES:
             if header is False:
-                raise InputError(f"{path} is a table, and needs a header. --no-header is for lines with spaces.")
-            return cls(open_table(path), is_named=True)._with_real_header()
+                raise needs_header
+            return cls(open_table(path), is_named=True)._with_real_header(header)
         lines = list(read_lines(path))
         rows = {number: row for number, line in enumerate(lines, 1) if (row := line.split()) and row[0] != "#"}
-        if header is not False and 2 * sum(map(bool, map(_has_separator, lines))) > len(rows) + 1:
-            return cls(open_table(path, lines), is_named=True)._with_real_header()
+        if header is not False and _is_table(lines, list(rows.values())):
+            return cls(open_table(path, lines), is_named=True)._with_real_header(header)
         if not rows:
             raise InputError(f"{path} is empty.")
         width = Counter(map(len, rows.values())).most_common(1)[0][0]
+        first = rows[min(rows)]
+        if first[0].endswith((",", ";")) or (len(first) == 1 and _has_separator(first[0])):
+            raise needs_header
         if odd := next((number for number, row in rows.items() if len(row) != width), None):
             raise InputError(f"{path}, line {odd} has {len(rows[odd])} symbols, but most lines have {width}.")
+        if header is None and base is not None and _names_sensors(first, base):
+            header = True
         if header is None and _may_be_header(*rows.values()):
             raise InputError(f"The first line of {path} may name the columns. Add --header or --no-header.")
-        names = rows.pop(min(rows)) if header else [*(f"s{place}" for place in range(1, width)), "action"]
+        names = rows.pop(min(rows)) if header else _default_names(width, base)
         return cls(
             Table(path, names, iter([Block.of_rows(list(rows.values()), list(rows))] if rows else [])),
             is_named=bool(header),
@@ -72,10 +84,15 @@ class ExampleFile:
         pairs = [word.partition("=") for word in words]
         known = set(map(folded, [*base.sensors, base.target]))
         is_named = all(sign for _, sign, _ in pairs) and any(folded(name) in known for name, _, _ in pairs)
-        names = [name for name, _, _ in pairs] if is_named else [""] * len(words)
+        texts = {symbol for symbols in (*base.symbols.values(), base.actions) for symbol in symbols}
+        for word, (name, sign, _) in zip(words, pairs, strict=True):
+            if not is_named and sign and folded(name) in known and word not in texts:
+                raise InputError(f"{word} has a name, but other values have none. Name all of them, or none.")
+        names = [name for name, _, _ in pairs] if is_named else _default_names(len(words), base)
         if is_named and (unknown := [name for name in names if folded(name) not in known]):
             raise InputError(f"There is no sensor {unknown[0]!r}.{suggestion(unknown[0], base.sensors)}")
         cells = [value for _, _, value in pairs] if is_named else words
+        cells = ["" if cell == spelled(None) and cell not in texts else cell for cell in cells]
         return cls(Table(Path("The command"), names, iter([Block.of_rows([cells], [1])])), is_named=is_named)
 
     def place(self, name: str) -> int:
@@ -220,11 +237,40 @@ class ExampleFile:
     def _where(self, texts: list[str], text: str, place: int) -> str:
         return self.table.where(self.block.lines[texts.index(text)], place)
 
-    def _with_real_header(self) -> ExampleFile:
-        names = self.table.names
-        if all(name in self.block.texts(place)[:10_000] or _is_number(name) for place, name in enumerate(names)):
-            raise InputError(f"{self.table.path} has no header: {listed(names)} are values. Add a row of names.")
+    def _with_real_header(self, header: bool | None) -> ExampleFile:
+        path, names = self.table.path, self.table.names
+        repeated = [name for place, name in enumerate(names) if name in self.block.texts(place)[:10_000]]
+        values = [name for name in names if name in repeated or _is_number(name)]
+        if repeated == names:
+            raise InputError(f"{path} has no header: {listed(names)} are values. Add a row of names.")
+        if not header and (values == names or (any(repeated) and 2 * len(values) > len(names))):
+            raise InputError(
+                f"{path} has no header, it seems: {listed(values)} look like values. Add a row of names, or --header "
+                f"if these are the names{'' if path.suffix.lower() in TABLES else ', or --no-header'}."
+            )
+        if not header and (name := next(filter(None, repeated), None)):
+            self.notes.append(f"The first row was taken for names, though {name!r} is also a value in its column.")
         return self
+
+
+def _is_table(lines: list[str], rows: list[list[str]]) -> bool:
+    """Whether most lines have a separator. Between digits in lines with spaces, a comma is part of a symbol."""
+    is_even = len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    if is_even and not any(_has_separator(_DIGIT_COMMA.sub("", line)) for line in lines):
+        return False
+    return 2 * sum(map(bool, map(_has_separator, lines))) > len(rows) + 1
+
+
+def _names_sensors(words: list[str], base: RuleBase) -> bool:
+    given = set(map(folded, words))
+    return bool(base.sensors) and all(
+        folded(name) in given and name not in known for name, known in base.symbols.items()
+    )
+
+
+def _default_names(width: int, base: RuleBase | None) -> list[str]:
+    own = [] if base is None else list(dict.fromkeys([*base.sensors, base.target]))
+    return own[:width] if width <= len(own) else [*(f"s{place}" for place in range(1, width)), "action"]
 
 
 def _may_be_header(first: list[str], *rest: list[str]) -> bool:

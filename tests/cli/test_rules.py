@@ -76,6 +76,34 @@ def test_a_file_as_people_save_it_gives_the_same_base(text):
     assert rules("learn", "saved.txt").stdout == Path("go.rules").read_text()
 
 
+def test_a_line_that_names_the_sensors_is_no_example():
+    Path("new.txt").write_text("Wind Sky go\n1 sun stay\n")
+    assert rules("revise", "go.rules", "new.txt").stdout == "+ except when sky = sun and wind < 5: stay [1]\n"
+
+
+def test_doubtful_names_are_reported_or_taken_on_request():
+    Path("new.csv").write_text("0,1\nsun,walk\nrain,stay\n")
+    assert RuleBase.from_text(rules("learn", "new.csv", "--header").stdout).sensors == ("0",)
+    Path("new.csv").write_text("sky,go\nsun,go\nrain,stay\n")
+    assert "'go' is also a value" in rules("learn", "new.csv").stderr
+
+
+def test_commas_between_digits_do_not_make_a_table():
+    Path("new.txt").write_text("(0,1) dry Up\n(0,2) dry Up\n(1,2) wet Left\n")
+    assert RuleBase.from_text(rules("learn", "new.txt").stdout).symbols["s1"] == ("(0,1)", "(0,2)", "(1,2)")
+
+
+def test_a_missing_value_is_typed_as_the_base_spells_it():
+    rules("revise", "go.rules", "missing", "missing", "wait")
+    assert RuleBase.load("go.rules").infer({}) == {"wait"}
+
+
+def test_a_mistyped_file_is_no_value_of_a_single_sensor():
+    RuleBase(["sky"], [Rule.of({}, "walk")]).save("one.rules")
+    with pytest.raises(InputError, match="cannot be read"):
+        rules("infer", "one.rules", "wakls.csv")
+
+
 def test_codes_stay_text_and_columns_can_be_chosen():
     Path("zips.csv").write_text("zone,zip,floor,note\nnorth,01067,1,x\nsouth,1067,2,y\n")
     base = RuleBase.from_text(rules("learn", "zips.csv", "--target", "Zone", "--ignore", "note").stdout)
@@ -101,6 +129,12 @@ def test_codes_stay_text_and_columns_can_be_chosen():
         (WALKS.replace(",", " "), "learn new.csv", "give it the extension .txt"),
         (WALKS.replace(",", " "), "learn new.txt", "Add --header or --no-header"),
         ("a b c\na c\nb b c\n", "learn new.txt", "line 2 has 2 symbols"),
+        ("sun,hot,no\nrain,hot,yes\nfog,cold,no\n", "learn new.csv", "'hot', 'no' look like values"),
+        ("x1\ty1\tp\nx2\ty1\tq\nx3\ty2\tp\n", "learn new.txt", "look like values.*--no-header"),
+        ("39, clerk, low\n50, cook, high\n", "learn new.txt --no-header", "is a table, and needs a header"),
+        ("5.1,3.5,a\n4.9,3.0,b\n", "learn new.txt --no-header", "is a table, and needs a header"),
+        ("", "revise go.rules sky=sun 1 stay", "Name all of them, or none"),
+        ("", "infer go.rules sun calm", "under 'wind': 'calm' is not a number"),
         ("", "infer go.rules sun 1 2", "a value for each of sky, wind"),
         ("", "infer go.rules sun --wyh", "no option --wyh"),
         ("", "revise go.rules sun 1", "2 values and then the action"),
