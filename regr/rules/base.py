@@ -56,6 +56,8 @@ class RuleBase:
         self._rules: dict[Rule, None] = {}
         self._source: text.Document | None = None
         for rule in rules:
+            if not isinstance(rule, Rule):
+                raise InputError(f"{brief(rule)} is no Rule. Use Rule.of(conditions, action), or RuleBase.from_text.")
             self._keep(self._in_order(rule))
 
     @cached_property
@@ -133,6 +135,8 @@ class RuleBase:
         symbols: dict[str, list[Symbol]] = {}
         lightest: dict[Any, Rule] = {}
         for base in (self, *others):
+            if not isinstance(base, RuleBase):
+                raise InputError(f"merge takes bases, each as an argument of its own, not {brief(base)}.")
             if base.target != self.target:
                 raise InputError(f"A base about {base.target!r} cannot be merged with one about {self.target!r}.")
             for sensor, values in base.symbols.items():

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regr.errors import InputError, suggestion
-from regr.rules.symbols import Symbol, order, plain
+from regr.rules.symbols import Symbol, is_pandas_gap, order, plain
 
 Indices: TypeAlias = NDArray[np.intp]
 Floats: TypeAlias = NDArray[np.float64]
@@ -175,6 +175,8 @@ def numbers(column: Column, sensor: str) -> Floats:
     try:
         values = np.asarray(column, dtype=np.float64).reshape(len(column))
     except (TypeError, ValueError, OverflowError) as error:
+        if any(map(is_pandas_gap, column)):
+            return numbers([None if is_pandas_gap(value) else value for value in column], sensor)
         raise InputError(f"The sensor {sensor!r} takes numbers: {error}.") from None
     largest = np.finfo(np.float64).max
     return values.clip(-largest, largest)

@@ -49,13 +49,18 @@ def _edge(bound: float) -> tuple[str, bool]:
     return (below, False) if len(below) < len(exact) else (exact, True)
 
 
+def is_pandas_gap(value: Any) -> bool:
+    """Whether it is `pandas.NA` or `pandas.NaT`, without importing pandas."""
+    return type(value).__name__ in ("NAType", "NaTType")
+
+
 def plain(value: Any) -> Symbol:
     """Return a value as a symbol: NumPy's scalars become Python's, NaN becomes None and a list becomes a tuple."""
     if type(value) in (str, int):
         return value  # type: ignore[no-any-return]
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if isinstance(value, float) and isnan(value):
+    if (isinstance(value, float) and isnan(value)) or is_pandas_gap(value):
         return None
     if isinstance(value, list | tuple):
         return tuple(map(plain, value))

@@ -99,3 +99,19 @@ def test_a_bad_state_is_named(state, message):
 def test_the_package_and_its_command_load_nothing_heavy():
     code = "import sys, regr.cli, regr.rules.files; print({'torch', 'sklearn', 'gymnasium'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_pandas_gaps_are_missing_in_one_state_as_in_many():
+    frame = pd.DataFrame({"sky": ["sun", "sun", "rain", None], "wind": [1.5, None, 9.5, 1.5]}).convert_dtypes()
+    actions = ["walk", "wait", "stay", "look"]
+    base = extract(frame, actions, bins={"wind": [5]})
+    assert [base.infer(row) for _, row in frame.iterrows()] == [{action} for action in actions]
+    assert base.predict(frame.to_numpy()).tolist() == actions
+    assert extract(frame.to_numpy(), actions, sensors=base.sensors, bins={"wind": [5]}).rules == base.rules
+
+
+def test_what_is_no_rule_or_no_base_is_named():
+    with pytest.raises(InputError, match="is no Rule"):
+        RuleBase(["sky"], ["usually walk"])
+    with pytest.raises(InputError, match="each as an argument"):
+        WEATHER.merge([WEATHER])

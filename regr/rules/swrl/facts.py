@@ -1,8 +1,11 @@
 """Facts as users give them and get them back: tuples of a name and its arguments."""
 
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from reprlib import repr as brief
 from typing import Any
+
+import numpy as np
 
 from regr.errors import InputError
 from regr.graph.expressions import OWL, THING
@@ -11,6 +14,7 @@ from regr.rules.swrl.clauses import Predicate, Row
 from regr.rules.swrl.derivation import Derivation, Evidence, Fact, show_fact
 from regr.rules.swrl.relations import GIVEN
 from regr.rules.swrl.vocabulary import CLASS, PROPERTY, Vocabulary
+from regr.rules.symbols import is_pandas_gap
 
 _PLAIN = frozenset((str, int, float, bool))
 
@@ -92,6 +96,12 @@ def constants(values: list[Any], vocabulary: Vocabulary, is_data: bool) -> list[
 
 
 def _plain(value: Any) -> Any:
+    if is_pandas_gap(value):
+        return None
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, np.datetime64) and value.dtype == "datetime64[ns]":
+        value = value.astype("datetime64[us]")  # with nanoseconds, it would become a whole number
     plain = value.tolist() if hasattr(value, "tolist") else value  # NumPy's and torch's numbers
     if isinstance(plain, list | tuple | dict | set):
         raise InputError(f"An argument of a fact is a name, a number, a string or a time, not {brief(plain)}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,6 +14,7 @@ from regr.graph import axioms as ax
 from regr.graph import expressions as ex
 from regr.graph.expressions import local_name
 from regr.owl import load_ontology
+from regr.rules.swrl.builtins import IRIS
 from regr.rules.swrl.errors import RuleError
 from regr.rules.swrl.ontology import STANDARD, populate_thing, translate
 from regr.rules.swrl.text import RuleText
@@ -22,6 +24,8 @@ from regr.rules.swrl.vocabulary import Vocabulary
 Source: TypeAlias = Graph | str | PathLike[str] | swrl.Rule
 
 _TEXT_SUFFIXES = (".swrl", ".rules", ".txt")
+# Plain words are left out: `contain` or `replaces` may well be a property.
+_UNLIKE_PROPERTIES = {name.casefold(): name for name in IRIS if not name.islower() or name == "equal"}
 _LOOKS_LIKE_RULES = re.compile(r"\)\s*(\.|#.*)?\s*$|->|→|\n|^\s*$")
 
 
@@ -38,9 +42,11 @@ def load(sources: Iterable[Source], leave_out: Iterable[str], unique_names: bool
     written = [rule for cursor in cursors for rule in cursor.rules()]
     entities += (entity for rule in written for entity in rule.entities())
     entities += (role for cursor in cursors for role in cursor.hops)
+    concluded = {entity.iri for rule in written for atom in rule.head for entity in atom.entities()}
+    unknown = {iri for cursor in cursors for iri in cursor.unknown} - concluded
+    _refuse_mistyped_built_ins(unknown, entities)
     if graphs:
-        concluded = {entity.iri for rule in written for atom in rule.head for entity in atom.entities()}
-        _refuse_typos({iri for cursor in cursors for iri in cursor.unknown} - concluded, entities, known)
+        _refuse_typos(unknown, entities, known)
 
     into = Translator(Vocabulary(entities, labels) if texts else known, unique_names)
     into.vocabulary.merge(axiom.members for axiom in axioms if isinstance(axiom, ax.SameIndividual))
@@ -79,6 +85,18 @@ def _sort(sources: Iterable[Source]) -> tuple[list[Graph], list[tuple[str, str]]
         else:
             graphs.append(load_ontology(source))
     return graphs, texts, list(dict.fromkeys([*(axiom for graph in graphs for axiom in graph.axioms), *rules]))
+
+
+def _refuse_mistyped_built_ins(unknown: set[str], entities: list[ex.Entity]) -> None:
+    """With two arguments and no prefix, a mistyped built-in would be a new property, and its rule would never fire."""
+    for entity in entities:
+        if entity.iri in unknown and isinstance(entity, ex.Role | ex.DataRole):
+            name = local_name(entity.iri)
+            for nearest in get_close_matches(name.casefold(), _UNLIKE_PROPERTIES, n=1, cutoff=0.85):
+                raise RuleError(
+                    f"The built-in {name!r} is unknown. Did you mean {_UNLIKE_PROPERTIES[nearest]!r}? If it is a "
+                    f"property of your own, write :{name}."
+                )
 
 
 def _refuse_typos(unknown: set[str], entities: list[ex.Entity], known: Vocabulary) -> None:

@@ -1,8 +1,11 @@
 import copy
 import subprocess
 import sys
+from datetime import datetime
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regr
@@ -109,6 +112,8 @@ def test_an_aggregate_that_its_own_conclusion_outdates_is_an_error(zoo):
     ("text", "message"),
     [
         ("A(?x), swrlb:greaterThen(?x, 1) -> B(?x)", "'greaterThen' is unknown. Did you mean 'greaterThan'?"),
+        ("age(?x, ?a), greaterThen(?a, 1) -> B(?x)", "'greaterThen' is unknown. Did you mean 'greaterThan'?"),
+        ("p(?x, ?a), p(?y, ?b), LessThan(?a, ?b) -> q(?x, ?y)", "Did you mean 'lessThan'.*write :LessThan"),
         ("A(?x), hasSum(?x, ?x, ?n) -> B(?n)", "'hasSum' is unknown"),
         ("A(?x) -> p(?x, ?y)", r"unsafe.*gives \?y a value"),
         ("A(?x), lessThan(?x, ?y) -> B(?x)", r"unsafe.*gives \?y a value"),
@@ -128,6 +133,19 @@ def test_an_aggregate_that_its_own_conclusion_outdates_is_an_error(zoo):
 def test_a_bad_rule_is_an_error_at_load(text, message):
     with pytest.raises(RuleError, match=message):
         Rules(text)
+
+
+def test_a_property_may_be_named_much_like_a_built_in():
+    rules = Rules(":equals(?x, ?y), replaces(?y, ?z), olderThan(?z, ?x) -> B(?x)")
+    assert rules.run("equals(a, b), replaces(b, c), olderThan(c, a)")["B"] == ["a"]
+
+
+def test_values_from_databases_and_data_frames_are_plain_values():
+    rules = Rules("p(?x, ?v) -> q(?x, ?v)")
+    given = [("p", "a", Decimal("0.1")), ("p", "b", np.datetime64("2020-01-01T12:00", "ns"))]
+    assert rules.run(given)["q"] == [("a", 0.1), ("b", datetime(2020, 1, 1, 12))]
+    with pytest.raises(InputError, match="lacks a value"):
+        rules.run([("p", "a", pd.NA)])
 
 
 def test_a_name_that_the_ontology_lacks_is_an_error(zoo):
