@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime
-from math import isnan, nan, prod
+from math import isnan, prod
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Reading:
     _: KW_ONLY
     values: Sequence[Any] | None = None
     noisy: bool = False
-    missing: float = nan
+    missing: float | None = None
 
 
 class _Entry(NamedTuple):
@@ -48,6 +48,7 @@ class _Entry(NamedTuple):
     low: float
     high: float
     is_whole: bool
+    missing: float | None
 
 
 class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -68,10 +69,12 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
             raise DeclarationError(f"AugmentObservation takes Rules(...), not a {type(rules).__name__}.")
         self.rules, self.record, self._readings = rules, record, readings
         channels: dict[Channel, list[tuple[_Entry, Reading]]] = {}
-        for place, entry in enumerate(_entries(env.observation_space, readings, "readings")):
+        entries = list(_entries(env.observation_space, readings, "readings"))
+        entries = [entry._replace(place=place) for place, entry in enumerate(entries)]
+        for entry in entries:
             if reading := entry.reading:
                 channel = Channel(rules.vocabulary.find(reading.property, PROPERTY, CLASS), reading.noisy)
-                channels.setdefault(channel, []).append((entry._replace(place=place), reading))
+                channels.setdefault(channel, []).append((entry, reading))
         self._repair, self._channels = Repair(rules, list(channels)), list(channels.values())
         aliases = rules.vocabulary.aliases
         self._subjects = [[aliases.get(each.subject, each.subject) for _, each in group] for group in self._channels]
@@ -82,14 +85,16 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
             for entry, each in group
             if each.values is not None
         }
-        entries = (pair for group in self._channels for pair in group)
-        self._missing = [(entry.place, each.missing) for entry, each in entries if not isnan(each.missing)]
+        self._missing = [(entry.place, entry.missing) for entry in entries if entry.missing is not None]
+        self._space, self._size = env.observation_space, len(entries)
         self._steps = 0
         self._history: list[tuple[int, datetime, list[Any]]] = []
         self._changes: list[Change] = []
 
     def observation(self, observation: Any) -> Any:
-        numbers = _numbers(observation, self.observation_space, self._readings)
+        numbers = _numbers(observation, self._space, self._readings)
+        if len(numbers) != self._size:
+            raise InputError(f"The observation has {len(numbers)} numbers, but its space has {self._size}.")
         read = self._decode(numbers)
         self._history[0 if not self.record else len(self._history) :] = [(self._steps, datetime.now(UTC), read)]
         self._steps += 1
@@ -99,7 +104,7 @@ class AugmentObservation(gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.
         for change in self._changes:
             entry, reading = self._channels[change.channel][change.place]
             numbers[entry.place] = self._encode(change.value, entry, reading)
-        return _rebuild(observation, self.observation_space, self._readings, iter(numbers))
+        return _rebuild(observation, self._space, self._readings, iter(numbers))
 
     @property
     def repairs(self) -> list[Derivation]:
@@ -193,8 +198,13 @@ def _entries(space: spaces.Space[Any], readings: Any, name: str) -> Iterator[_En
     if len(flat) != low.size or not all(isinstance(each, Reading | None) for each in flat):
         raise DeclarationError(f"{name} must have a Reading or None for each of the {low.size} numbers of {space}.")
     is_whole = not np.issubdtype(space.dtype, np.floating)
-    for entry in zip(flat, low.ravel().tolist(), high.ravel().tolist(), strict=True):
-        yield _Entry(0, *entry, is_whole)
+    for reading, least, most in zip(flat, low.ravel().tolist(), high.ravel().tolist(), strict=True):
+        missing = reading.missing if reading else None
+        if not isinstance(missing, SupportsFloat | None):
+            raise DeclarationError(f"In {name}, missing= must be a number, not {missing!r}.")
+        # As a float32, -999.9 is another number.
+        marker = None if missing is None else np.array(missing, None if is_whole else space.dtype).item()
+        yield _Entry(0, reading, least, most, is_whole, marker)
 
 
 def _numbers(observation: Any, space: spaces.Space[Any], readings: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 from regr.agents.senses import Environment, Row, Senses
 from regr.errors import DeclarationError
@@ -62,8 +62,8 @@ class Agent:
     ) -> None:
         require_whole("most_steps", most_steps, 1)
         self.env, self.senses, self.most_steps = env, Senses(env, sensors, actions), most_steps
-        self._random = random.Random(seed)
-        self._seed: int | None = seed
+        self._seed: int | None = None if seed is None else int(seed)
+        self._random = random.Random(self._seed)
 
     def _episode(self, choose: Callable[[Row], int], learn: Callable[[Step], object], most: int = 0) -> Episode:
         read, numbers, steps = self.senses.read, self.senses.numbers, []
@@ -84,5 +84,5 @@ class Agent:
 
 def require_shares(**shares: float) -> None:
     for name, share in shares.items():
-        if not 0 <= share <= 1:
-            raise DeclarationError(f"`{name}` must be from 0 to 1, not {share}.")
+        if not (isinstance(share, SupportsFloat) and 0 <= share <= 1):
+            raise DeclarationError(f"`{name}` must be from 0 to 1, not {share!r}.")

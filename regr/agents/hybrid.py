@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from math import inf
 from statistics import fmean
-from typing import Any
+from typing import Any, SupportsFloat
 
 from regr.agents.episodes import Agent, Episode, Step, require_shares
 from regr.agents.senses import Environment, Row
 from regr.errors import DeclarationError, suggestion
 from regr.rules import RuleBase, extract
+from regr.rules.examples import require_whole
 from regr.rules.states import refuse_unknown
-from regr.rules.symbols import Symbol
+from regr.rules.symbols import Interval, Symbol
 
 _RECENT = 10  # episodes by which the rules and the table are compared
 
@@ -55,6 +56,12 @@ class HybridAgent(Agent):
     ) -> None:
         super().__init__(env, sensors, actions, most_steps, seed)
         require_shares(learning_rate=learning_rate, discount=discount, exploration=exploration)
+        if not (isinstance(threshold, SupportsFloat) and threshold >= 0):
+            raise DeclarationError(f"`threshold` must be a number of at least 0, not {threshold!r}.")
+        if patience is not None:
+            require_whole("patience", patience, 0)
+        if not isinstance(prior, RuleBase | None):
+            raise DeclarationError(f"`prior` must be a RuleBase, not {prior!r}. RuleBase.load reads one from a file.")
         self.threshold, self.patience = threshold, inf if patience is None else patience
         self.learning_rate, self.discount, self.exploration = learning_rate, discount, exploration
         self.values: dict[Row, list[float]] = {}
@@ -70,6 +77,7 @@ class HybridAgent(Agent):
         return (self.depth < self.threshold or self.threshold >= 1) and self._led < self.patience
 
     def train(self, episodes: int) -> list[Episode]:
+        require_whole("episodes", episodes, 0)
         return [self._train() for _ in range(episodes)]
 
     def play(self) -> Episode:
@@ -135,6 +143,9 @@ class HybridAgent(Agent):
         refuse_unknown(base.sensors, senses.sensors)
         places = {action: place for place, action in enumerate(senses.actions)}
         for rule in base:
+            for sensor, value in rule.premise:
+                if not isinstance(value, int | float | Interval):
+                    raise DeclarationError(f"A rule asks for {sensor} = {value!r}, but the sensors give whole numbers.")
             if rule.conclusion not in places:
                 hint = suggestion(str(rule.conclusion), map(str, places))
                 raise DeclarationError(

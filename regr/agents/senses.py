@@ -41,6 +41,8 @@ class Senses:
         *,
         measurements: bool = False,
     ) -> None:
+        if not hasattr(env, "action_space"):
+            raise DeclarationError(f"{env!r} is no environment. Make one with gymnasium.make.")
         if not isinstance(env.action_space, spaces.Discrete):
             raise DeclarationError(
                 f"Rules conclude one of some actions, so {env.action_space} must be a Discrete space."

@@ -156,3 +156,15 @@ def test_two_values_for_one_reading_are_an_error():
 def test_without_gymnasium_the_error_names_the_extra():
     code = "import sys; sys.modules['gymnasium'] = None; import regr.agents.augmentation"
     assert "regr[agents]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def test_the_number_for_no_reading_is_found_in_single_precision():
+    readings = [Reading("lamp", "volts"), Reading("lamp", "amps", missing=-999.9), Reading("lamp", "watts"), None, None]
+    assert circuit([10, -999.9, 20, 0, 0], readings=readings).reset()[0].tolist() == [10, 2, 20, 0, 0]
+    with pytest.raises(DeclarationError, match="missing= must be a number"):
+        circuit(readings=[Reading("lamp", "volts", missing="NA"), *readings[1:]])
+
+
+def test_an_observation_that_does_not_fit_its_space_is_refused():
+    with pytest.raises(InputError, match="has 2 numbers, but its space has 5"):
+        circuit([10, 2]).reset()

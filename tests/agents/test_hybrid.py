@@ -1,4 +1,5 @@
 import gymnasium
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -53,7 +54,9 @@ def test_a_good_prior_leads_at_once_and_a_wrong_one_is_outgrown():
 
 
 def test_it_learns_a_gymnasium_environment_and_repeats_with_its_seed():
-    first, second = (HybridAgent(gymnasium.make("CliffWalking-v1"), learning_rate=0.5, seed=3) for _ in range(2))
+    first, second = (
+        HybridAgent(gymnasium.make("CliffWalking-v1"), learning_rate=0.5, seed=seed) for seed in (3, np.int64(3))
+    )
     assert first.train(150) == second.train(150)
     assert first.play().reward == -13
 
@@ -65,6 +68,12 @@ def test_it_learns_a_gymnasium_environment_and_repeats_with_its_seed():
         (lambda: HybridAgent(gymnasium.make("Pendulum-v1")), "must be a Discrete space"),
         (lambda: agent(OPEN, prior=RuleBase(["z"])), "no sensor 'z'"),
         (lambda: agent(OPEN, prior=RuleBase([], [Rule.of({}, "east")])), "Did you mean 'East'"),
+        (lambda: agent(OPEN, prior=RuleBase(["x"], [Rule.of({"x": "0"}, "East")])), "sensors give whole numbers"),
+        (lambda: agent(OPEN, prior="river.rules"), "RuleBase.load"),
+        (lambda: agent(OPEN, threshold=None), "`threshold` must be a number"),
+        (lambda: agent(OPEN, patience=-1), "`patience` must be a whole number"),
+        (lambda: agent(OPEN).train(-1), "`episodes` must be a whole number"),
+        (lambda: HybridAgent("CliffWalking-v1"), "gymnasium.make"),
         (lambda: agent(OPEN, discount=2), "`discount` must be from 0 to 1"),
     ],
 )
