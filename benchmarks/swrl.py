@@ -9,7 +9,7 @@ import random
 import sys
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 from regr.rules.swrl import Rules
 
@@ -61,24 +61,30 @@ def million():
         del derived
 
 
-def step():
+def step_times(rounds=40):
+    """Return the CPU milliseconds of a plain step, and what the wrapper adds, at each level of noise."""
     sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "programs"))
     from job_shop import JobShop, augmented, load_rules
 
-    for noise in ("low", "high", "harsh"):
-        times = []
-        envs = JobShop("heavy", noise), augmented(JobShop("heavy", noise), load_rules())
-        for env in envs:
-            env.reset(seed=0)
-        for _ in range(20):
-            actions = random.choices(range(8), k=200)
-            for env in envs:
-                started = perf_counter()
-                for action in actions:
-                    env.step(action)
-                times.append((perf_counter() - started) * 1000 / len(actions))
-        plain, wrapped = median(times[::2]), median(times[1::2])
-        print(f"{noise} noise: a step takes {plain:.3f} ms, and the wrapper adds {wrapped - plain:.3f} ms")
+    levels, chance = ("low", "high", "harsh"), random.Random(0)
+    pairs = {noise: (JobShop("heavy", noise), augmented(JobShop("heavy", noise), load_rules())) for noise in levels}
+    times = {env: [] for pair in pairs.values() for env in pair}
+    for env in times:
+        env.reset(seed=0)
+    for _ in range(rounds):  # the levels take turns, so that a slow spell of the machine slows all alike
+        actions = chance.choices(range(8), k=100)
+        for env, taken in times.items():
+            started = process_time()
+            for action in actions:
+                env.step(action)
+            taken.append((process_time() - started) * 1000 / len(actions))
+    typical = {env: median(taken) for env, taken in times.items()}
+    return {noise: (typical[plain], typical[wrapped] - typical[plain]) for noise, (plain, wrapped) in pairs.items()}
+
+
+def step():
+    for noise, (plain, added) in step_times().items():
+        print(f"{noise} noise: a step takes {plain:.3f} ms, and the wrapper adds {added:.3f} ms")
 
 
 def owlready2():
