@@ -10,7 +10,7 @@ import pytest
 from regr import Decoder, RegrError, Taxonomy, load_ontology
 from regr.graph.axioms import Entailed
 from regr.logic import compile_graph
-from regr.logic.ontology import InconsistentOntologyError, why_entailed
+from regr.logic.ontology import IncompleteReasoningWarning, InconsistentOntologyError, external, why_entailed
 from tests.owl.hermit import needs_hermit
 from tests.owl.worlds import Dice, World, graph_of
 
@@ -83,6 +83,52 @@ def test_an_entailed_axiom_holds_wherever_its_reasons_do(seed):
         reasons = why_entailed(entailed, graph.axioms, graph.ontology)
         assert set(reasons) <= set(graph.axioms)
         assert all(other.satisfies(entailed.axiom) for other in others if all(map(other.satisfies, reasons)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "ObjectProperty: far SubPropertyChain: r o r o r",
+        "Class: <http://example.org/o#a#b> SubClassOf: <http://example.org/100%>, <http://example.org/o#x[1]>",
+        "Class: <http://example.org:port/é> SubClassOf: <my_scheme:x>",
+    ],
+)
+def test_the_reasoner_takes_long_chains_and_odd_iris(read, extra):
+    odd = "<http://example.org/o#odd#one>"
+    frames = f"Class: A SubClassOf: r some B, r some C, r max 1 Class: {odd} EquivalentTo: r some (B and C) {extra}"
+    graph = read(frames)
+    with external.start(graph.ontology, graph.axioms) as job:
+        findings = job.findings()
+    assert not findings.shortfall
+    assert (graph["A"].iri, odd.strip("<>")) in findings.links
+
+
+def test_a_huge_cardinality_is_kept_from_the_reasoner(read):
+    graph = read("Class: Town SubClassOf: home min 100001 Person, home max 100000 Person Class: B SubClassOf: r max 1")
+    with pytest.warns(IncompleteReasoningWarning, match="cardinalities above 1,000"):
+        assert Taxonomy(graph).unsatisfiable == [graph["Town"]]
+
+
+def test_a_wide_union_takes_work_in_step_with_its_width(read):
+    members = [f"C{place}" for place in range(300)]
+    parents = " ".join(f"Class: {member} SubClassOf: B" for member in members)
+    graph = read(f"Class: A DisjointUnionOf: {', '.join(members)} {parents}")
+    taxonomy = Taxonomy(graph)
+    before = taxonomy.reasoning.propagator.steps
+    assert taxonomy.superclasses("A") == [graph["B"]]
+    assert taxonomy.reasoning.propagator.steps - before < 100 * len(members)
+
+
+def test_any_time_limit_will_do(read):
+    assert Taxonomy(read("Class: A SubClassOf: r exactly 2 B", time_limit=1e300)).is_consistent
+
+
+def test_a_taxonomy_takes_one_name_and_refuses_a_path(read):
+    graph = read("Class: Cat SubClassOf: Pet")
+    assert Taxonomy(graph, "Cat").concepts == [graph["Cat"]]
+    with pytest.raises(RegrError, match="load_ontology"):
+        Taxonomy("pets.omn")
 
 
 @needs_hermit

@@ -96,10 +96,13 @@ class Propagator:
             self.steps += len(queue) + _OVERHEAD
         return State(true, tuple(choices))
 
-    def outcomes(self, state: State, effects: Callable[[set[int]], frozenset[T]]) -> list[frozenset[T]]:
+    def outcomes(
+        self, state: State, effects: Callable[[set[int]], frozenset[T]], settled: list[set[int]] | None = None
+    ) -> list[frozenset[T]]:
         """Return the least effects that the ways to settle all the state's disjunctions have. None: it cannot hold.
 
-        More atoms must never have fewer effects. A search that is cut short errs towards fewer.
+        More atoms must never have fewer effects. A search that is cut short errs towards fewer. The atoms of each
+        way that is followed to its end are added to `settled`.
         """
         least: list[frozenset[T]] = []
         stack, branches = [state._replace(choices=state.choices[::-1])], 0
@@ -112,6 +115,8 @@ class Propagator:
             unsettled = tuple(head for head in state.choices if state.atoms.isdisjoint(head))
             if not unsettled or branches > _BRANCHES:
                 self.gave_up += bool(unsettled)
+                if settled is not None and not unsettled:
+                    settled.append(state.atoms)
                 least = [known for known in least if not shown <= known] + [shown]
                 continue
             head = culprit if culprit in unsettled else unsettled[0]
@@ -132,9 +137,10 @@ class Propagator:
             met.update(true)
             return frozenset()
 
-        if not self.outcomes(state, note):
+        settled: list[set[int]] = []
+        if not self.outcomes(state, note, settled):
             return set()
-        return state.atoms | {atom for atom in met - state.atoms if self._is_forced(state, atom)}
+        return state.atoms | {atom for atom in met.intersection(*settled) - state.atoms if self._is_forced(state, atom)}
 
     def _is_forced(self, state: State, atom: int) -> bool:
         return frozenset() not in self.outcomes(state, frozenset([atom]).intersection)

@@ -56,6 +56,10 @@ class Taxonomy:
     """
 
     def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
+        if not isinstance(graph, Graph):
+            raise OntologyError(f"Taxonomy takes a graph, not {type(graph).__name__}. Get one from load_ontology.")
+        if isinstance(concepts, Concept | str):
+            concepts = [concepts]
         self._graph = graph
         chosen = graph.concepts if concepts is None else [self._found(concept) for concept in concepts]
         self.concepts = [concept for concept in chosen if not concept.is_relation]
