@@ -21,7 +21,8 @@ Report = dict[str, Any]
 def inspect(graph: Graph, names: list[str]) -> Report:
     """Report on a whole graph, or on the part that bears on some concepts."""
     taxonomy = Taxonomy(graph, names or None)
-    axioms = list(dict.fromkeys([*taxonomy.axioms, *(a for a in graph.axioms if isinstance(a, ax.MissingImport))]))
+    unread = (axiom for axiom in graph.axioms if isinstance(axiom, ax.MissingImport | ax.Unreadable))
+    axioms = list(dict.fromkeys([*taxonomy.axioms, *unread]))  # what was not read may bear on anything
     used = {term.iri for axiom in axioms for term in axiom.entities() if isinstance(term, Role)} if names else set()
     used.update(graph[name].iri for name in names)
     judged = coverage(axioms, taxonomy.reasoning)

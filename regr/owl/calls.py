@@ -114,6 +114,8 @@ def _term(argument: Argument, letter: str) -> Any:
     )
     if not isinstance(found, allowed) or (letter in "cd" and ex.is_data(found) != (letter == "d")):
         raise MalformedError(f"{_show(argument)} stands where {wanted} is expected")
+    if letter in "cdrp" and isinstance(argument, str) and argument.startswith("_:"):
+        raise MalformedError(f"an anonymous individual stands where {wanted} is expected")
     return found
 
 

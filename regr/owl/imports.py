@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlsplit
 
+from regr.errors import OntologyError
 from regr.graph.expressions import local_name
 from regr.owl.document import Document, ReadError
 from regr.owl.syntaxes import parse_xml, read_file
+from regr.owl.tokens import absolute
 
 Location: TypeAlias = str | PathLike[str]
-Imports: TypeAlias = Location | Iterable[Location] | Mapping[str, Location]
+Imports: TypeAlias = Location | Iterable[Location] | Mapping[str, Location] | None
 
 _CATALOG = "catalog-v001.xml"
 _EXTENSIONS = (
@@ -58,12 +60,12 @@ class _Finder:
         self.parsed: dict[Path, Document] = {}
         self._mapped: dict[str, Path] = {}
         if isinstance(imports, Mapping):
-            self._mapped = {_key(iri): Path(place).resolve() for iri, place in imports.items()}
+            self._mapped = {_key(iri): _given(place) for iri, place in imports.items()}
             places = list(self._mapped.values())
+        elif isinstance(imports, Iterable) and not isinstance(imports, str):
+            places = list(map(_given, imports))
         else:
-            places = [
-                Path(place).resolve() for place in ([imports] if isinstance(imports, str | PathLike) else imports)
-            ]
+            places = [] if imports is None else [_given(imports)]
         self._folders = [place for place in places if place.is_dir()]
         self.files = list(dict.fromkeys(place for place in places if not place.is_dir()))
 
@@ -82,7 +84,7 @@ class _Finder:
         return next(given, None) or next(listed, None) or next(nearby, None)
 
     def _in_folder(self, iri: str, folder: Path) -> Iterator[Path]:
-        pointed = _local_path(iri)
+        pointed = _file_of(iri)
         if pointed and pointed.is_relative_to(folder) and pointed.is_file():
             yield pointed
         files = [file.resolve() for file in sorted(folder.iterdir()) if file.is_file()]
@@ -102,18 +104,32 @@ class _Finder:
             return False  # a neighbour that nothing pointed to; the import is reported as missing
 
 
+def local_path(place: Location) -> Path:
+    try:
+        return Path(place).expanduser()
+    except RuntimeError:  # a name that starts with a tilde and is no user's
+        return Path(place)
+
+
+def _given(place: object) -> Path:
+    if not isinstance(place, str | PathLike):
+        raise OntologyError(f"imports takes the paths of files or folders, not {type(place).__name__}.")
+    return local_path(place).resolve()
+
+
 def _catalogued(iri: str, folder: Path) -> Iterator[Path]:
     catalog = folder / _CATALOG
     if catalog.is_file():
         for entry in parse_xml(catalog.read_bytes(), str(catalog)).iter("{*}uri"):
             if _key(entry.get("name", "")) == _key(iri):
-                file = _local_path(urljoin(urljoin(catalog.as_uri(), entry.base or ""), entry.get("uri", "")))
+                file = _file_of(absolute(entry.get("uri", ""), absolute(entry.base or "", catalog.as_uri())))
                 if file and file.is_file():
                     yield file
 
 
-def _local_path(iri: str) -> Path | None:
-    return Path(unquote(urlsplit(iri).path)).resolve() if re.match("file:(///|/[^/])", iri) else None
+def _file_of(iri: str) -> Path | None:
+    is_local = re.match("file:(///|/[^/])", iri) and "\0" not in unquote(iri)
+    return Path(unquote(urlsplit(iri).path)).resolve() if is_local else None
 
 
 def _key(iri: str) -> str:

@@ -18,7 +18,7 @@ from regr.graph.expressions import OWL, DataRole, Individual, Named, Role, Value
 from regr.graph.graph import STRUCTURE
 from regr.owl.attributes import declare_attributes
 from regr.owl.document import Document, ReadError
-from regr.owl.imports import Imports, gather
+from regr.owl.imports import Imports, gather, local_path
 from regr.owl.rdf_axioms import read_axioms
 from regr.owl.syntaxes import read_file
 from regr.owl.triples import parse_rdf
@@ -66,14 +66,20 @@ def load_ontology(
 def _path_of(source: Any) -> Path | None:
     if isinstance(source, str) and source.startswith(("http://", "https://", "ftp://")):
         raise ReadError(source, "ontologies are never fetched. Download the file and pass its path")
-    return Path(source).expanduser() if isinstance(source, str | PathLike) else None
+    if isinstance(source, str) and ("\n" in source or "\0" in source):
+        raise OntologyError("load_ontology takes the path of a file, not its text. Write the text to a file first.")
+    return local_path(source) if isinstance(source, str | PathLike) else None
 
 
 def _read_object(source: Any) -> list[Document]:
     """Read another library's ontology, without importing that library."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     if "rdflib" in libraries and hasattr(source, "serialize"):
-        return [parse_rdf(source.serialize(format="nt"), "Turtle", "the rdflib graph", "urn:regr:")]
+        try:
+            text = source.serialize(format="nt")
+        except Exception as error:  # rdflib raises no narrower kind for a malformed IRI
+            raise ReadError("the rdflib graph", str(error)) from error
+        return [parse_rdf(text, "Turtle", "the rdflib graph", "urn:regr:")]
     if "owlready2" in libraries and hasattr(source, "indirectly_imported_ontologies"):
         documents = []
         for ontology in dict.fromkeys([source, *source.indirectly_imported_ontologies()]):

@@ -9,7 +9,7 @@ from regr.graph import expressions as ex
 from regr.graph.axioms import Axiom
 from regr.graph.swrl import Rule
 from regr.owl.document import LABELS, MAX_DEPTH, TOO_DEEP, Document, MalformedError, ReadError
-from regr.owl.manchester_terms import Expressions, suited
+from regr.owl.manchester_terms import Expressions
 
 T = TypeVar("T")
 
@@ -36,12 +36,19 @@ class _Frames(Expressions):
         self._document = Document(self.name)
         self._header()
         while self.next:  # a data property may be used before its frame
-            if self.take() in ("DataProperty:", "Datatype:") and self.next != "Annotations:":
+            keyword = self.take()
+            if keyword in ("DataProperty:", "Datatype:") and self.next != "Annotations:":
                 self.data_names.add(self.entity())
-        self.rewind()
-        self._header()
-        while self.next:
-            self._statement()
+            elif keyword in ("ObjectProperty:", "Class:") and self.next not in ("Annotations:", "(", "{"):
+                self.framed.add((ex.Named if keyword == "Class:" else ex.Role)(self.entity()))
+        known = -1
+        while known < len(self.data_names):  # one with no frame may show its sort only after its first use
+            known = len(self.data_names)
+            self._document = Document(self.name)
+            self.rewind()
+            self._header()
+            while self.next:
+                self._statement()
         return self._document
 
     def _header(self) -> None:
@@ -69,7 +76,7 @@ class _Frames(Expressions):
             self._document.imports.append(self.iri())
         elif keyword := self.accept(*groups):
             kind, item = groups[keyword]
-            self._document.axioms.append(kind(self._items(item)))
+            self._document.axioms.append(kind(self._alike(self._items(item))))
         elif self.accept("Rule:"):
             self._annotations()
             body = () if self.next == "->" else self.separated(self.atom, ",", "^")
@@ -90,7 +97,7 @@ class _Frames(Expressions):
                 pass
             return
         subject: Any = (
-            self.description() if kind is ex.Named else self.role() if kind is ex.Role else kind(self.entity())
+            self.description() if kind is ex.Named else self.object_role() if kind is ex.Role else kind(self.entity())
         )
         if isinstance(subject, ex.Entity):
             self._document.entities.add(subject)
@@ -163,7 +170,7 @@ class _Frames(Expressions):
 
     def _fact(self, subject: ex.Individual) -> Axiom:
         holds, role, target = not self.accept("not"), self.role(), self.target()
-        return ax.PropertyAssertion(suited(role, target), subject, target, holds)
+        return ax.PropertyAssertion(self.suited(role, target), subject, target, holds)
 
     def _characteristic(self, role: ex.AnyRole) -> Axiom:
         allowed = ax.TRAITS if isinstance(role, ex.Role) else ax.TRAITS[:1]

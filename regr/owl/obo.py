@@ -23,6 +23,7 @@ _KINDS: dict[str, type[ex.Named | ex.Role | ex.Individual]] = {
 _LOGICAL = {
     *("is_a", "relationship", "intersection_of", "union_of", "equivalent_to", "disjoint_from", "instance_of"),
     *("domain", "range", "inverse_of", "transitive_over", "holds_over_chain", "equivalent_to_chain", "disjoint_over"),
+    "is_anti_symmetric",
     *_TRAITS,
 }
 
@@ -53,6 +54,11 @@ def parse_obo(text: str, name: str, base: str) -> Document:
     reader.document.imports = [
         absolute(iri, base) if re.search(r"[:.]", iri) else f"{PURL}{iri}.owl" for iri in imports
     ]
+    reader.document.axioms += (
+        ax.Unreadable(f"{line.tag}: {line.text}", "OBO's macros are not expanded")
+        for line in header.lines
+        if line.tag.startswith("treat-xrefs-as-")
+    )
     for stanza in stanzas:
         reader.add(stanza)
     for embedded in re.findall(r"^owl-axioms:(.*)", text, re.MULTILINE):
@@ -64,7 +70,7 @@ def parse_obo(text: str, name: str, base: str) -> Document:
 
 def _stanzas(text: str, name: str) -> list[_Stanza]:
     stanzas = [_Stanza("", [])]
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         if line.partition("!")[0].strip() in _KINDS:
             stanzas.append(_Stanza(line.partition("!")[0].strip(), []))
         elif found := _LINE.match(line):
@@ -150,8 +156,10 @@ class _Reader:
                 yield ax.PropertyAssertion(roles[0], subject, ex.Individual(roles[1].iri))
             case ex.Individual(), "property_value", _:
                 pass  # with a literal, this is an annotation
-            case ex.Role(), tag, 1 if tag in _TRAITS:
-                yield from [ax.Characteristic(_TRAITS[tag], subject)] if words == ["true"] else []
+            case ex.Role(), tag, 1 if tag.startswith("is_") and words[0].lower() == "false":
+                pass
+            case ex.Role(), tag, 1 if tag in _TRAITS and words[0].lower() == "true":
+                yield ax.Characteristic(_TRAITS[tag], subject)
             case ex.Role(), "is_a", 1:
                 yield ax.SubPropertyOf(subject, roles[0])
             case ex.Role(), "equivalent_to", 1:
@@ -164,7 +172,7 @@ class _Reader:
                 yield (ax.Domain if line.tag == "domain" else ax.Range)(subject, self._expression(line))
             case ex.Role(), "transitive_over", 1:
                 yield ax.PropertyChain((subject, *roles), subject)
-            case ex.Role(), "holds_over_chain" | "equivalent_to_chain", 2:
+            case ex.Role(), "holds_over_chain" | "equivalent_to_chain", length if length > 1:
                 yield ax.PropertyChain(roles, subject)
             case ex.Named(), "relationship", 1:
                 raise MalformedError("relationship needs a relation and a term")

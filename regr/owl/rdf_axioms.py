@@ -29,10 +29,13 @@ _QUIET_VERBS = {
     *ANNOTATIONS,
     *(RDF + name for name in ("first", "rest", "subject", "predicate", "object", "value", "langRange", "reifies")),
     *(OWL + name for name in ("imports", "versionIRI", "onProperty", "onClass", "onDataRange", "onDatatype")),
-    *(OWL + name for name in ("members", "distinctMembers", "assertionProperty")),
-    *(OWL + name for name in ("targetIndividual", "targetValue")),
+    *(OWL + name for name in ("assertionProperty", "targetIndividual", "targetValue")),
     *(OWL + name for name in ("annotatedSource", "annotatedProperty", "annotatedTarget")),
 }
+_GROUPS = {OWL + "AllDisjointClasses", OWL + "AllDisjointProperties", OWL + "AllDifferent"}
+_IMPLIED_TYPES = {OWL + "distinctMembers": OWL + "AllDifferent", SWRL + "head": SWRL + "Imp"}
+# What a word of OWL looks like when its prefix was not declared, or was declared with https.
+_MISSPELT = ("owl:", "rdf:", "rdfs:", *(namespace.replace("http:", "https:") for namespace in RESERVED))
 _ON_PROPERTIES = {RDFS + "subPropertyOf", RDFS + "domain", RDFS + "range", OWL + "equivalentProperty"}
 
 
@@ -63,6 +66,8 @@ class _Reader(Terms):
         for node, verb, target in self._triples:
             if verb in LABELS and isinstance(target, Value):
                 found.labels.append((node, target))
+            if verb in _IMPLIED_TYPES and _IMPLIED_TYPES[verb] not in self.about[node].get(TYPE, ()):
+                verb, target = TYPE, _IMPLIED_TYPES[verb]
             if verb in _QUIET_VERBS or verb.startswith(SWRL):
                 continue
             try:
@@ -75,15 +80,17 @@ class _Reader(Terms):
         return found
 
     def _typed(self, node: str, kind: Node) -> Iterator[Axiom]:
+        _check_spelling(kind)
         if kind in _CLASS_TYPES:
             if not is_blank(node) and not self.sorts.is_datatype(node):
                 self._found.entities.add(ex.Named(node))
         elif kind in (OWL + "NamedIndividual", OWL + "Thing"):
             self._found.entities.add(ex.Individual(node))
         elif kind in _TRAITS:
-            if self.sorts.of(node) != "annotation":
-                trait = _TRAITS[kind]
-                yield ax.Characteristic(trait, self.role(node) if trait == "Functional" else self.object_role(node))
+            if self.sorts.of(node) == "annotation":
+                raise MalformedError("an annotation property has no logic")
+            trait = _TRAITS[kind]
+            yield ax.Characteristic(trait, self.role(node) if trait == "Functional" else self.object_role(node))
         elif kind == OWL + "AllDisjointClasses":
             yield ax.DisjointClasses(tuple(map(self.expression, self._members(node))))
         elif kind == OWL + "AllDisjointProperties":
@@ -99,6 +106,7 @@ class _Reader(Terms):
             raise MalformedError(f"{local_name(kind)} has no meaning in OWL 2")
 
     def _stated(self, node: str, verb: str, target: Node) -> Iterator[Axiom]:
+        _check_spelling(verb)
         if not verb.startswith(RESERVED) or verb in ex.TOP_ROLES + ex.BOTTOM_ROLES:
             if self.sorts.of(verb) in ("object", "data") and not self._annotates(node, verb):
                 role = self.role(verb)
@@ -106,8 +114,12 @@ class _Reader(Terms):
         elif verb in CONSTRUCTORS:
             if not is_blank(node):
                 yield from (self._equate(node, found) for found in self.definitions(node, self.sorts.is_datatype(node)))
+        elif verb in (OWL + "members", OWL + "distinctMembers"):
+            if verb == OWL + "members" and _GROUPS.isdisjoint(self.about[node].get(TYPE, ())):
+                raise MalformedError("it has no type, such as AllDisjointClasses, to say how the members differ")
         elif verb in _ON_PROPERTIES and "annotation" in (self.sorts.of(node), self.sorts.of(target)):
-            pass
+            if self.sorts.of(target) in ("object", "data"):
+                raise MalformedError("an annotation property has no logic")
         elif not (verb == OWL + "inverseOf" and is_blank(node)):
             yield self._axiom(node, verb, target)
 
@@ -119,7 +131,7 @@ class _Reader(Terms):
                 return self._equate(node, self.expression(target, self.sorts.is_datatype(node)))
             case "disjointWith":
                 return ax.DisjointClasses((self.expression(node), self.expression(target)))
-            case "disjointUnionOf":
+            case "disjointUnionOf" if self.items(target):
                 return ax.DisjointUnion(ex.Named(self.iri(node)), tuple(map(self.expression, self.items(target))))
             case "rdfs:subPropertyOf":
                 return ax.SubPropertyOf(*self._alike(node, target))
@@ -160,7 +172,9 @@ class _Reader(Terms):
 
     def _members(self, node: str) -> list[Node]:
         verb = OWL + ("distinctMembers" if OWL + "distinctMembers" in self.about[node] else "members")
-        return self.items(self.one(node, verb))
+        if not (members := self.items(self.one(node, verb))):
+            raise MalformedError("it has no members")
+        return members
 
     def _alike(self, *nodes: Node) -> tuple[AnyRole, ...]:
         roles = tuple(map(self.role, nodes))
@@ -190,6 +204,11 @@ class _Reader(Terms):
         if isinstance(node, Value):
             return node
         return swrl.Variable(node) if SWRL + "Variable" in self.about[node].get(TYPE, ()) else ex.Individual(node)
+
+
+def _check_spelling(word: Node) -> None:
+    if isinstance(word, str) and word.startswith(_MISSPELT):
+        raise MalformedError(f"<{word}> is no word of OWL: its prefix must stand for a namespace at http://www.w3.org/")
 
 
 def _show(node: Node) -> str:

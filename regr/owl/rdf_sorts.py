@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from regr.graph.axioms import TRAITS
 from regr.graph.expressions import OWL, RDF, RDFS, XSD, DataRole, Datatype, Entity, Role, Value
+from regr.graph.swrl import SWRL
 from regr.owl.document import Node, Triple
 from regr.owl.triples import TYPE
 
@@ -30,6 +31,7 @@ _DECLARATIONS: dict[str, Sort] = {
 }
 _KIN = {RDFS + "subPropertyOf", OWL + "equivalentProperty", OWL + "propertyDisjointWith"}
 _BUILT_FROM = {OWL + name for name in ("unionOf", "intersectionOf", "oneOf", "onDatatype", "datatypeComplementOf")}
+_PREDICATING = {OWL + "onProperty", SWRL + "propertyPredicate"}
 _LISTING = {OWL + "propertyChainAxiom", OWL + "hasKey"}
 _FILLERS = {OWL + name for name in ("someValuesFrom", "allValuesFrom", "hasValue", "onClass", "onDataRange")}
 _ABOUT_PROPERTIES = {RDFS + "domain", RDFS + "range", OWL + "inverseOf", OWL + "propertyChainAxiom", *_KIN}
@@ -72,12 +74,15 @@ class Sorts:
                 self._datatypes.add(entity.iri)
             else:
                 self.properties[entity.iri] = "object" if isinstance(entity, Role) else "data"
+        # A property that an axiom restricts is more than an annotation, whatever it is declared to be.
+        logical = {*(target for _, verb, target in triples if verb in _PREDICATING), *_listed_properties(triples)}
         for declaration, sort in _DECLARATIONS.items():
             for node in typed[declaration]:
-                self.properties.setdefault(node, sort)
+                if sort != "annotation" or node not in logical:
+                    self.properties.setdefault(node, sort)
         self.declared = set(self.properties)
         self._find_data_ranges(triples)
-        self._infer(triples, [*typed[RDF + "Property"], *typed[OWL + "FunctionalProperty"]])
+        self._infer(triples, [*typed[RDF + "Property"], *typed[OWL + "FunctionalProperty"], *logical])
 
     def of(self, node: Node) -> Sort | None:
         return self.properties.get(node)
@@ -98,14 +103,15 @@ class Sorts:
         kin: dict[Node, list[Node]] = defaultdict(list)
         restricted = {node: target for node, verb, target in triples if verb == OWL + "onProperty"}
         denying_values = {node for node, verb, _ in triples if verb == OWL + "targetValue"}
-        used += restricted.values()
-        used += _listed_properties(triples)
+        valuing = {node for node, _, target in triples if target == SWRL + "DatavaluedPropertyAtom"}
         for node, verb, target in triples:
             if verb == RDFS + "range" or (verb in _FILLERS and node in restricted):
                 is_data = isinstance(target, Value) or self.is_datatype(target)
                 self.properties.setdefault(restricted.get(node, node), "data" if is_data else "object")
             if verb == OWL + "assertionProperty":
                 self.properties.setdefault(target, "data" if node in denying_values else "object")
+            if verb == SWRL + "propertyPredicate" and node in valuing:
+                self.properties.setdefault(target, "data")
             if verb in _ABOUT_PROPERTIES:
                 used += [node, target] if verb in _KIN or verb == OWL + "inverseOf" else [node]
             if verb in _KIN:

@@ -19,6 +19,7 @@ _CARDINALITIES = {
     )
     for name in names
 }
+_QUALIFIERS = (OWL + "onClass", OWL + "onDataRange")
 _RESTRICTIONS = {*_QUANTIFIERS, *_CARDINALITIES, OWL + "hasValue", OWL + "hasSelf"}
 CONSTRUCTORS = {
     *_CONNECTIVES,
@@ -168,6 +169,8 @@ class Terms:
                 raise MalformedError("owl:hasSelf can only be true")
             return ex.HasSelf(self.object_role(self.one(node, OWL + "onProperty")))
         count = cardinality(self.value(target).text)
-        qualifier = self.about[node].get(OWL + "onClass") or self.about[node].get(OWL + "onDataRange")
-        filler = self.expression(qualifier[0], data) if qualifier else ex.anything(role)
+        qualifier = next((name for name in _QUALIFIERS if name in self.about[node]), None)
+        if not qualifier and "qualified" in verb.lower():
+            raise MalformedError(f"its {local_name(verb)} has no {local_name(_QUALIFIERS[data])}")
+        filler = self.expression(self.one(node, qualifier), data) if qualifier else ex.anything(role)
         return _CARDINALITIES[verb](count, role, filler)

@@ -1,6 +1,7 @@
 """Telling a file's syntax from its content, and handing it to the parser for that syntax."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import cast
 
@@ -23,7 +24,7 @@ _OPENINGS = {
     "XML": r"<([?!]|[\w.:-]+\s)",
     "JSON-LD": r"\{|\[\s*\{",
     "functional syntax": r"(Prefix|Ontology)\s*\(",
-    "Manchester syntax": r"(Prefix|Ontology|Class|ObjectProperty):",
+    "Manchester syntax": r"(Prefix|Ontology|Class|(Object|Data|Annotation)Property|Datatype|Individual):",
     "OBO": r"\[(Term|Typedef|Instance)\]|format-version:|(?s:[a-z-]+:\s.*\[(Term|Typedef)\])",
     "Git LFS": r"version https://git-lfs",
     "Turtle": r"",
@@ -51,9 +52,12 @@ def _read_bytes(data: bytes, name: str, base: str) -> Document:
         raise ReadError(name, _NO_ONTOLOGY[syntax])
     if syntax == "XML":
         return _read_xml(parse_xml(data, name), name, base)
+    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode("utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError as error:
+        if is_wide:
+            raise ReadError(name, f"its UTF-16 is malformed or cut short at byte {error.start}") from error
         raise ReadError(name, f"byte {error.start} is not UTF-8, which {syntax} requires. Save it as UTF-8") from error
     if syntax in ("Turtle", "JSON-LD"):
         return parse_rdf(text, syntax, name, base)

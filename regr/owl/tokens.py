@@ -1,6 +1,7 @@
 """The words of the functional and Manchester syntaxes, and their prefixes."""
 
 import re
+from contextlib import suppress
 from typing import NoReturn
 from urllib.parse import urljoin
 
@@ -23,7 +24,8 @@ _TOKEN = re.compile(
 
 def absolute(iri: str, base: str) -> str:
     if not re.match(r"[A-Za-z][\w+.-]*:", iri):
-        iri = base.partition("#")[0] + iri if iri.startswith("#") else urljoin(base, iri)
+        with suppress(ValueError):  # one with a malformed host stays as it is
+            iri = base.partition("#")[0] + iri if iri.startswith("#") else urljoin(base, iri)
     return escape_iri(iri)
 
 

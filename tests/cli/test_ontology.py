@@ -93,6 +93,13 @@ def test_a_missing_import_and_a_contradiction_stay_in_the_report(write):
     assert set(report["conflict"]) == {"nemo Type Fish", "nemo Type Plant", "Fish DisjointWith Plant"}
 
 
+def test_what_was_not_read_stays_in_a_report_on_one_concept(write):
+    file = write(
+        "<urn:A> a <http://www.w3.org/2002/07/owl#Class> ; <http://www.w3.org/2002/07/owl#subClassOf> <urn:B> ."
+    )
+    assert "1 not enforced" in regr("inspect", file, "--concept", "A")
+
+
 def test_a_label_cannot_command_the_terminal(write):
     assert "\x1b" not in regr("inspect", write(PETS.replace("vegan cat", "\x1b[2J")))
 

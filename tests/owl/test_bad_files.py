@@ -83,6 +83,13 @@ def refusal(file, content):
         ("Ontology(SubClassOf(<urn:A>))", "wrong number of arguments"),
         ("Ontology(Subclassof(<urn:A> <urn:B>))", "no keyword"),
         ("Ontology: <urn:o>\nClass: A\n  SubclassOf: B", "line 3"),
+        ("Ontology(SubClassOf(_:x <urn:B>))", "anonymous individual"),
+        ("Ontology()".encode("utf-16")[:-1], "UTF-16 is malformed"),
+        ("Class: A SubClassOf: xsd:int", "a class expression is expected"),
+        ("Class: A SubClassOf: r some (B or xsd:int)", "mixes data"),
+        ("ObjectProperty: r Class: A SubClassOf: r some xsd:int", "r is an object property"),
+        ("DataProperty: p Class: A SubClassOf: p Self", "p is a data property"),
+        ("DataProperty: p Individual: a Facts: p b", "p is a data property"),
         ("format-version: 1.2\n[Term]\nid: X:1\nis_a", "line 4"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -132,6 +139,19 @@ def test_an_expression_at_the_limit_compiles_and_is_written(file):
     assert module["graph"] == graph == load_ontology(file)
 
 
+def test_a_malformed_iri_gives_no_traceback(file):
+    file.write_text("Ontology(Import(<file:///a%00b>) Declaration(Class(<//[x>)))")
+    with pytest.warns(MissingImportWarning):
+        assert len(load_ontology(file, imports=None).concepts) == 1
+
+
+def test_an_rdflib_graph_that_rdflib_cannot_write_is_refused():
+    rdflib = pytest.importorskip("rdflib")
+    source = rdflib.Graph().add((rdflib.URIRef("http://example.org/a b"), rdflib.RDF.type, rdflib.OWL.Class))
+    with pytest.raises(OntologyError, match=r"rdflib graph.*a b"):
+        load_ontology(source)
+
+
 def test_an_external_entity_is_not_read(file):
     (secret := file.with_name("secret.txt")).write_text("hidden words")
     body = '<owl:Class rdf:about="#A"><rdfs:label>&leak;</rdfs:label></owl:Class>'
@@ -165,6 +185,10 @@ def test_nothing_that_a_file_names_is_fetched_or_imported(file, monkeypatch):
         (DATA / "absent.owl", {}, "no such file"),
         (DATA, {}, "is a directory"),
         (42, {}, "not int"),
+        ("Ontology(\n)", {}, "not its text"),
+        ("~nobody-at-all/given.owl", {}, "no such file"),
+        (DATA / "zoo.ofn", {"imports": [42]}, "imports takes"),
+        (DATA / "zoo.ofn", {"imports": {"urn:o": None}}, "imports takes"),
         (DATA / "zoo.ofn", {"reasoner": "pellet"}, "not 'pellet'"),
         (DATA / "zoo.ofn", {"time_limit": 0}, "positive number"),
         (DATA / "zoo.ofn", {"imports": [DATA / "absent.owl"]}, "absent.owl"),

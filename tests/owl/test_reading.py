@@ -187,6 +187,15 @@ def test_an_rdf_id_may_start_with_a_digit(read):
         (":A rdfs:subClassOf _:x . _:x owl:complementOf _:x .", "contains itself"),
         (":A owl:unionOf _:x . _:x rdf:first :B ; rdf:rest _:x .", "circle"),
         (":A rdfs:subClassOf [ owl:onProperty :r ; owl:cardinality -1 ] .", "no whole number"),
+        (":A rdfs:subClassOf [ owl:onProperty :r ; owl:maxQualifiedCardinality 1 ] .", "no onClass"),
+        (":A rdfs:subClassOf [ owl:onProperty :r ; owl:qualifiedCardinality 1 ; owl:onClass :B, :C ] .", "2 onClass"),
+        (":A <https://www.w3.org/2000/01/rdf-schema#subClassOf> :B .", "no word of OWL"),
+        (":A a <owl:Class> .", "no word of OWL"),
+        ("[] owl:members (:A :B) .", "no type"),
+        ("[] a owl:AllDisjointClasses ; owl:members () .", "no members"),
+        (":A owl:disjointUnionOf () .", "no meaning here"),
+        (":r a owl:ObjectProperty . :p a owl:AnnotationProperty ; rdfs:subPropertyOf :r .", "annotation property"),
+        (":p a owl:AnnotationProperty , owl:FunctionalProperty .", "annotation property"),
         (":A rdfs:subclassOf :B .", "subclassOf has no meaning"),
         (":p a owl:DatatypeProperty , owl:InverseFunctionalProperty .", "is a data property"),
     ],
@@ -196,6 +205,51 @@ def test_triples_that_form_no_axiom_are_kept_with_the_reason(read, statement, re
     [unread] = [axiom for axiom in graph.axioms if isinstance(axiom, ax.Unreadable)]
     assert reason in unread.reason
     assert "C SubClassOf D" in said(graph)
+
+
+def test_an_annotation_property_that_is_restricted_keeps_its_range(read):
+    declared = ":p a owl:AnnotationProperty ; rdfs:range :B ."
+    assert not said(read(f"{PREFIXES} :A a owl:Class . {declared}"))
+    graph = read(f"{PREFIXES} {declared} :A rdfs:subClassOf [ owl:onProperty :p ; owl:someValuesFrom :C ] .")
+    assert said(graph) == {"p Range B", "A SubClassOf p some C"}
+
+
+def test_a_rule_and_a_list_of_distinct_members_need_no_type(read):
+    graph = read(f"""{PREFIXES} @prefix swrl: <http://www.w3.org/2003/11/swrl#> .
+        :x a swrl:Variable . :a :r :b . [] owl:distinctMembers (:a :b) .
+        [] swrl:body ([ swrl:propertyPredicate :r ; swrl:argument1 :x ; swrl:argument2 :b ]) ;
+           swrl:head ([ swrl:classPredicate :B ; swrl:argument1 :x ]) .""")
+    assert said(graph) == {"Rule: r(?x, b) -> B(?x)", "a r b", "a DifferentFrom b"}
+
+
+@pytest.mark.parametrize("frame", ["", "DataProperty: age"])
+def test_manchester_datatypes_need_no_prefix(read, frame):
+    text = "Ontology: <urn:o> Class: A SubClassOf: age max 1, age some {0}integer[< 18], name only {0}string {1}"
+    graph = read(text.format("", frame))
+    assert graph == read(text.format("xsd:", "DataProperty: age DataProperty: name"))
+    assert ([concept.name for concept in graph.concepts], list(graph.relations)) == (["A"], [])
+
+
+def test_a_manchester_frame_settles_what_a_name_is(read):
+    graph = read("""Ontology: <urn:o> Class: string Class: age DataProperty: age ObjectProperty: p DataProperty: p
+        Class: A SubClassOf: age, has some string, p some A, p some integer""")
+    assert {concept.name for concept in graph.concepts} == {"A", "age", "string"}
+    assert {relation.name for relation in graph.relations} == {"has", "p"}
+
+
+@pytest.mark.parametrize("name", ["zoo.ofn", "zoo.omn"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_told_by_its_byte_order_mark(zoo, read, name, encoding):
+    assert read(("\ufeff" + (DATA / name).read_text(encoding="utf-8")).encode(encoding)) == zoo
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_obo_drops_no_logic_in_silence(read, ending):
+    lines = ["format-version: 1.2", "treat-xrefs-as-is_a: CL", "[Typedef]", "id: r", "holds_over_chain: r r r"]
+    graph = read(ending.join([*lines, "is_anti_symmetric: true", "is_transitive: True", "is_symmetric: yes"]))
+    unread = {"treat-xrefs-as-is_a: CL", "r is_anti_symmetric: true", "r is_symmetric: yes"}
+    assert said(graph) == {"r o r o r SubPropertyOf r", "Transitive: r", *unread}
+    assert {str(axiom) for axiom in graph.axioms if isinstance(axiom, ax.Unreadable)} == unread
 
 
 def test_a_data_property_belongs_to_its_domain_and_is_inherited(zoo):
