@@ -170,6 +170,10 @@ def main():
     tasks, seeds = arguments.tasks, range(arguments.seeds)
     if tasks < POINTS or not seeds:
         parser.error(f"it takes at least {POINTS} tasks and one seed")
+    try:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        parser.error(f"--out must be a folder: {error}")
     watched = {
         "No fault": [watch(0, seed, tasks) for seed in seeds],
         "Fault probability 0.1": [watch(0.1, seed, tasks) for seed in seeds],
@@ -185,7 +189,6 @@ def main():
         regrets = np.array([regret(seed, policy, tasks) for seed in seeds])
         print(f"{policy} finds the best route in {sum(regrets < 1e-9)} of {len(seeds)} random networks", end="; ")
         print(f"its worst is {regrets.max():.3f} short")
-    arguments.out.mkdir(parents=True, exist_ok=True)
     plot(watched, changes, arguments.out / "diagnosis.png")
 
 

@@ -50,10 +50,15 @@ class State:
     recorded: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
+    def identity(self) -> str:
+        """Stands for the value in a cache. Raises a TypeError if that is not JSON-like."""
+        return fingerprint(self.value)
+
+    @cached_property
     def key(self) -> str:
         try:
-            return fingerprint(self.value)
-        except TypeError:  # such experts have a key= of their own, and this only has to tell states apart
+            return self.identity
+        except TypeError:  # a repr tells most states apart, which is enough for folds but not for a cache
             return fingerprint(repr(self.value))
 
     @cached_property

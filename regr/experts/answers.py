@@ -44,6 +44,10 @@ def read_spans(text: str, spans: Any, labels: int) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def is_number(value: object) -> bool:
+    return isinstance(value, Real)
+
+
 def _is_whole(offset: Any) -> bool:
     return type(offset) is int or (isinstance(offset, Real) and not isinstance(offset, bool) and offset % 1 == 0)
 

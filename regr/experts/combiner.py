@@ -112,7 +112,7 @@ class SpanCombiner:
 
 def _read(documents: Iterable[Document], *, with_gold: bool = False) -> tuple[list[State], list[Any]]:
     """Check all the documents before any is learned from."""
-    if isinstance(documents, Mapping | str | PathLike):
+    if isinstance(documents, Mapping | str) or not isinstance(documents, Iterable):
         raise InputError(f"Give a list of documents, not {brief(documents)}.")
     states, gold = [], []
     for place, document in enumerate(documents):
@@ -120,7 +120,7 @@ def _read(documents: Iterable[Document], *, with_gold: bool = False) -> tuple[li
             raise InputError(f'Document {place} must be a dict with a "text", but it is {brief(document)}.')
         name = f"Document {place}" + (f" (id {document['id']!r})" if "id" in document else "")
         recorded = document.get("experts") or {}
-        if not isinstance(recorded, Mapping):
+        if not isinstance(recorded, Mapping) or not all(isinstance(expert, str) for expert in recorded):
             raise InputError(f'{name} must have a dict by name under "experts", but has {brief(recorded)}.')
         if with_gold and document.get("gold") is None:
             raise InputError(f'{name} has no "gold" to learn from. Give [] if it has no spans.')

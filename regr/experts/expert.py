@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import logging
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from enum import StrEnum
@@ -16,6 +17,7 @@ from typing import Any
 
 from regr.errors import DeclarationError, InputError
 from regr.experts.advice import Candidate
+from regr.experts.answers import is_number
 from regr.experts.cache import AnswerCache
 from regr.experts.fingerprints import fingerprint, to_json
 
@@ -39,6 +41,9 @@ class Reply:
     cause: str = ""
 
 
+STILL_RUNNING = Reply(Status.TIMED_OUT, cause="an earlier call is still running")
+"""The reply to a question that is not put again, and so costs nothing."""
+
 Reader = Callable[[Any, Any], Any]
 """Takes a question and its answer, and returns the answer in its standard form or raises an `InputError`."""
 
@@ -51,7 +56,7 @@ class Expert:
 
     Args:
         function: takes a question, or a list of questions if `batched`. Answers must be expressible as JSON.
-        batch_size: the most questions in one call of a batched function.
+        batch_size: the most questions in one call of a batched function, by default 256.
         cost: what asking about one input takes from the budget.
         timeout: seconds to wait for one call. The call runs on in a thread, and its answer is kept if it comes.
         cache: an SQLite file that keeps the answers under the expert's name from run to run.
@@ -66,7 +71,7 @@ class Expert:
         name: str | None = None,
         *,
         batched: bool = False,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         cost: float = 1.0,
         timeout: float | None = None,
         cache: str | PathLike[str] | None = None,
@@ -77,11 +82,15 @@ class Expert:
         self.name = name or getattr(function, "__name__", type(function).__name__)
         if cache is not None and not name:
             raise DeclarationError(f"Expert {self.name!r} has a cache file, so give it a name to keep answers under.")
-        if not 0 <= cost < math.inf or batch_size < 1 or (timeout is not None and not timeout > 0):
-            raise DeclarationError(
-                f"Expert {self.name!r} needs a finite cost of 0 or more, and a batch_size and a timeout above 0."
-            )
-        self.function, self.batched, self.batch_size = function, batched, batch_size
+        if inspect.iscoroutinefunction(function):
+            raise DeclarationError(f"Expert {self.name!r} is async. Give a plain function that waits for its result.")
+        if not (is_number(cost) and 0 <= cost < math.inf):
+            raise DeclarationError(f"Expert {self.name!r} needs a finite cost of 0 or more, not {cost!r}.")
+        if timeout is not None and not (is_number(timeout) and 0 < timeout < math.inf):
+            raise DeclarationError(f"Expert {self.name!r} needs a finite timeout above 0, or None, not {timeout!r}.")
+        if batch_size is not None and not (batched and isinstance(batch_size, int) and batch_size > 0):
+            raise DeclarationError(f"The batch_size of {self.name!r} is 1 or more, and goes with batched=True.")
+        self.function, self.batched, self.batch_size = function, batched, (batch_size or 256) if batched else 1
         self.cost, self.timeout, self.key = float(cost), timeout, key
         self.calls = 0
         self.counts: Counter[Status] = Counter()
@@ -95,11 +104,10 @@ class Expert:
         running = self._running.intersection(keys)
         known = self._cache.find(keys)
         fresh = [item for item in dict(zip(keys, questions, strict=True)).items() if item[0] not in known]
-        lost = dict.fromkeys(running, Reply(Status.TIMED_OUT, cause="an earlier call is still running"))
+        lost = dict.fromkeys(running, STILL_RUNNING)
         fresh = [item for item in fresh if item[0] not in running]
-        size = self.batch_size if self.batched else 1
-        for start in range(0, len(fresh), size):
-            lost |= self._call_in_time(dict(fresh[start : start + size]), read)
+        for start in range(0, len(fresh), self.batch_size):
+            lost |= self._call_in_time(dict(fresh[start : start + self.batch_size]), read)
         known |= self._cache.find(key for key, _ in fresh)
         return [
             self.note(self._reply(question, known[key], read) if key in known else lost[key])
@@ -120,9 +128,9 @@ class Expert:
         return reply
 
     def _key(self, question: Any) -> str:
-        if self.key is None and isinstance(question, Candidate):
-            return fingerprint([question.state.key, question.path])
         try:
+            if self.key is None and isinstance(question, Candidate):
+                return fingerprint([question.state.identity, question.path])
             return fingerprint(question if self.key is None else self.key(question))
         except TypeError as error:
             raise InputError(
@@ -160,21 +168,40 @@ class Expert:
 
     def _call(self, questions: dict[str, Any], read: Reader) -> dict[str, Reply]:
         """Cache the good answers of one call, and return the failures."""
-        asked = list(questions.values())
         try:
-            answers = list(self.function(asked)) if self.batched else [self.function(asked[0])]
-            if len(answers) != len(asked):
-                raise InputError(f"it gave {len(answers)} answers to {len(asked)} questions")
-            texts = dict(zip(questions, map(to_json, answers), strict=True))
+            answers = self._answers(list(questions.values()))
         except Exception as error:
-            return dict.fromkeys(questions, Reply(Status.FAILED, cause=f"{type(error).__name__}: {error}"))
-        replies = {key: self._reply(questions[key], json.loads(text), read) for key, text in texts.items()}
-        failed = {key: reply for key, reply in replies.items() if reply.cause}
-        self._cache.keep({key: text for key, text in texts.items() if key not in failed})
+            return dict.fromkeys(questions, _failure(error))
+        good, failed = {}, {}
+        for (key, question), answer in zip(questions.items(), answers, strict=True):
+            try:
+                text = to_json(answer)
+            except Exception as error:  # the rest of the batch was paid for, and is kept
+                failed[key] = _failure(error)
+                continue
+            if (reply := self._reply(question, json.loads(text), read)).cause:
+                failed[key] = reply
+            else:
+                good[key] = text
+        self._cache.keep(good)
         return failed
+
+    def _answers(self, questions: list[Any]) -> list[Any]:
+        if not self.batched:
+            return [self.function(questions[0])]
+        count, given = len(questions), self.function(questions)
+        if isinstance(given, Mapping | Set | str | bytes):
+            raise InputError(f"it gave a {type(given).__name__}, not a list of answers in the order of the questions")
+        if len(answers := list(given)) != count:
+            raise InputError(f"it gave {len(answers)} answers to {count} questions")
+        return answers
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+
+def _failure(error: Exception) -> Reply:
+    return Reply(Status.FAILED, cause=f"{type(error).__name__}: {error}")
 
 
 class Recorded(Expert):
@@ -186,6 +213,8 @@ class Recorded(Expert):
     """
 
     def __init__(self, name: str, answers: Mapping[Any, Any] | None = None, *, cost: float = 1.0) -> None:
+        if not isinstance(answers, Mapping | None):
+            raise DeclarationError(f"The answers of {name!r} are a dict by question, not a {type(answers).__name__}.")
         super().__init__(self._look_up, name, cost=cost)
         self.answers, self.with_input = answers or {}, answers is None
 

@@ -250,6 +250,10 @@ class ProcessLearner(_ExpertLearner):
         first = process.steps[0]
         if not isinstance(first, SpanStep) or first.labels + len(process.steps) != 2:
             raise DeclarationError("ProcessLearner takes a process of one SpanStep, or of a SpotStep and a LabelStep.")
+        if names := [expert.name for step in process.steps for expert in step.experts if expert.with_input]:
+            raise DeclarationError(
+                f"ProcessLearner reads only the text, so {names} would never answer. Use EPLearner for recorded ones."
+            )
         super().__init__([text, bounds], process.steps[-1], threshold, None)
         self.process = process
 

@@ -63,6 +63,8 @@ class ExpertProcess:
             raise DeclarationError("A process takes one or more different steps: SpanStep, SpotStep or LabelStep.")
         if not all(isinstance(step, LabelStep) for step in steps[1:]):
             raise DeclarationError("Only the first step can find spans. The others must be LabelSteps.")
+        if overlap and not isinstance(steps[0], SpanStep):
+            raise DeclarationError("overlap= is for spans. Leave it out, or begin with a SpanStep or a SpotStep.")
         if not 0 <= keep < 1:
             raise DeclarationError(f"keep is a probability below 1, not {keep!r}.")
         self.steps, self.keep, self.overlap = steps, keep, overlap

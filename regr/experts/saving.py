@@ -38,10 +38,10 @@ def read(path: str | PathLike[str]) -> tuple[dict[str, Any], Arrays]:
 
 
 def check_format(saved: Mapping[str, Any]) -> None:
-    if saved.get("format") != FORMAT:
-        raise ExpertError(
-            f"The state has format {saved.get('format')!r}, and this release reads {FORMAT}. Upgrade regr."
-        )
+    if "format" not in saved:
+        raise ExpertError("The state is no process's or combiner's. Load an agent's or a router's into one of those.")
+    if saved["format"] != FORMAT:
+        raise ExpertError(f"The state has format {saved['format']!r}, and this release reads {FORMAT}. Upgrade regr.")
 
 
 def check_fit(saved: Mapping[str, Any], steps: list[dict[str, Any]]) -> None:

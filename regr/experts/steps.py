@@ -1,7 +1,7 @@
 """The steps of an expert process. A step asks its experts under its budget, and has a committee judge them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -24,7 +24,7 @@ from regr.experts.advice import (
     under,
     within,
 )
-from regr.experts.answers import Path, read_label, read_spans
+from regr.experts.answers import Path, is_number, read_label, read_spans
 from regr.experts.budget import Planner
 from regr.experts.committee import Committee
 from regr.experts.errors import ExpertError
@@ -77,6 +77,12 @@ class Step:
     ) -> None:
         self.experts, self.method = enlist(experts), make_method(method)
         self.budget, self.memory, self.seed = budget, memory, seed
+        if budget is not None and not is_number(budget):
+            raise DeclarationError(f"A budget is a number, or None for no limit, not {budget!r}.")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise DeclarationError(f"A seed is a whole number of 0 or more, not {seed!r}.")
+        if not isinstance(kernels, Iterable | None):
+            raise DeclarationError(f"Give the kernels as a list, not as {kernels!r}.")
         self.kernels = list(kernels if kernels is not None else text_kernels() if self.method.local else ())
         names = [kernel.name for kernel in self.kernels if isinstance(kernel, Kernel)]
         if len(set(names)) < len(self.kernels):

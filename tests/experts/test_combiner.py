@@ -99,6 +99,7 @@ def test_nested_spans_are_kept_on_request():
         ({"gold": [[0, 99, "person"]]}, "gold: .* no span"),
         ({"experts": {"best": [[0, "4", "person"]]}}, "expert 'best'.* whole numbers"),
         ({"experts": {"Best": []}}, "Did you mean 'best'"),
+        ({"experts": {1: []}}, "dict by name"),
         ({"text": None}, '"text"'),
     ],
 )
@@ -127,6 +128,10 @@ def test_states_of_format_1_still_load(method):
 
 
 def test_other_files_and_an_untrained_combiner():
+    with pytest.raises(ExpertError, match="a router's"):
+        SpanCombiner.load(Path(__file__).parent / "routing" / "router-1.safetensors")
+    with pytest.raises(InputError, match="list of documents"):
+        SpanCombiner().fit(None)
     with pytest.raises(ExpertError, match="not a state"):
         SpanCombiner.load(__file__)
     with pytest.raises(ExpertError, match="fit"):

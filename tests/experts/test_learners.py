@@ -8,7 +8,7 @@ from benchmarks.experts_corpora import ACCURACIES, expert_scores, f1, simulate, 
 from regr import Concept, Program
 from regr.data import JsonLines
 from regr.errors import DeclarationError, InputError
-from regr.experts import EPLearner, MEPLearner, Stack
+from regr.experts import EPLearner, ExpertProcess, MEPLearner, ProcessLearner, SpanStep, Stack
 from regr.program import load_script
 from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor
 
@@ -106,6 +106,12 @@ def test_a_label_that_is_no_concept_is_named():
 def test_mep_takes_only_coordination():
     with pytest.raises(DeclarationError, match="Use EPLearner"):
         animals(EXPERTS, MEPLearner, method="ewh")
+
+
+def test_a_process_learner_has_no_recorded_answers_to_read():
+    text = animals(EXPERTS)["text"]
+    with pytest.raises(DeclarationError, match="never answer"):
+        ProcessLearner(ExpertProcess(SpanStep(["tagger"])), text, text)
 
 
 def test_the_nerd_program(tmp_path):

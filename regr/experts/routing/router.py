@@ -52,6 +52,8 @@ class Estimate:
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """Return the Clopper-Pearson interval of the utility, which is exact where tasks either succeed or fail."""
+        if not 0 < level < 1:
+            raise InputError(f"The level of an interval lies between 0 and 1, such as 0.95, not {level!r}.")
         if not self.trials:
             return 0.0, 1.0
         gain, loss, tail = self.utility * self.trials, (1 - self.utility) * self.trials, (1 - level) / 2
@@ -134,7 +136,13 @@ class Router:
 
     def best(self, node: str, agents: Sequence[str], destination: str = "") -> str:
         """Return the learned route's next agent: the one with the highest utility that the trials bear out."""
-        return max(agents, key=lambda agent: self.estimate(node, agent, destination).interval(0.5)[0])
+        estimates = {agent: self.estimate(node, agent, destination) for agent in agents}
+        if len(estimates) != 1 and not any(estimate.trials for estimate in estimates.values()):
+            where = f"{node!r} for the destination {destination!r}" if self.by_destination else repr(node)
+            raise InputError(
+                f"None of {list(agents)} has had feedback at {where}. Check the names, or run tasks first."
+            )
+        return max(estimates, key=lambda agent: estimates[agent].interval(0.5)[0])
 
     def diagnose(self) -> list[Suspect]:
         """Return every agent that signed a task, the likeliest to be faulty first."""
@@ -144,6 +152,10 @@ class Router:
         return self._diagnosis.suspect(agent)
 
     def saved(self) -> dict[str, Any]:
+        for key, place in self._places.items():
+            outcomes = [outcome for tally in place.tallies.values() for outcome in tally.outcomes]
+            for name in (name for name in (*key, *place.tallies, *outcomes) if not isinstance(name, str)):
+                raise ExpertError(f"A router with the name {name!r} would not load as it was. Give all names as text.")
         places = [
             [*key, place.turns, {agent: astuple(tally) for agent, tally in place.tallies.items()}]
             for key, place in self._places.items()

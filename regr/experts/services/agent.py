@@ -1,5 +1,6 @@
 """The agent that gets from a start graph to a goal by calling services (Philipp 2018, chapters 8 and 9)."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import Any, Self
 from regr.errors import DeclarationError, InputError, suggestion
 from regr.experts import saving
 from regr.experts.advice import Arrays, under, within
+from regr.experts.answers import is_number
 from regr.experts.errors import ExpertError
 from regr.experts.expert import Status
 from regr.experts.routing import Router, Suspect, Task
@@ -27,6 +29,8 @@ from regr.experts.services.service import Service, name_apart
 from regr.experts.services.syntax import parse_pattern
 from regr.experts.services.teams import Team
 from regr.experts.services.terms import Values, to_term
+
+logger = logging.getLogger("regr.experts")
 
 _FORMAT = 1
 _PARDON_EVERY = 10  # runs, after which a plan may use a doubted service again, to see whether it has healed
@@ -55,6 +59,8 @@ class Agent:
     ) -> None:
         if samples < 1 or concurrency < 1:
             raise DeclarationError("samples and concurrency must be 1 or more.")
+        if isinstance(services, str) or not isinstance(services, Iterable):
+            raise DeclarationError(f"Give the services as a list, such as load_services returns, not as {services!r}.")
         given = list(services)
         for service in given:
             if not isinstance(service, Service | Panel):
@@ -124,7 +130,11 @@ class Agent:
         """Run, and have each panel learn from the right answers to its jobs, which `gold` holds as triples."""
         if not self._panels:
             raise DeclarationError("Only panels learn from gold, and this agent has none. See Agent.reward.")
-        return self._run(*self._board(start, goal, bindings, budget), budget, Facts(triples_of(gold, blanks="gold")))
+        lessons = [panel.lessons for panel in self._panels]
+        run = self._run(*self._board(start, goal, bindings, budget), budget, Facts(triples_of(gold, blanks="gold")))
+        if lessons == [panel.lessons for panel in self._panels]:
+            logger.warning("The gold holds no answer to any panel's job. Write it as the postconditions do.")
+        return run
 
     def reward(self, run: Run, utility: float) -> None:
         """Say how good a run's result was, from 0 to 1. This finds services that answer in due form, but wrongly."""
@@ -172,8 +182,8 @@ class Agent:
     def _board(
         self, start: GraphSource, goal: str, bindings: Mapping[str, Any] | None, budget: float
     ) -> tuple[Board, Values]:
-        if not budget >= 0:
-            raise InputError(f"A budget is 0 or more, not {budget!r}.")
+        if not (is_number(budget) and budget >= 0):
+            raise InputError(f"A budget is a number of 0 or more, not {budget!r}.")
         values = {f"?{name.lstrip('?')}": to_term(value) for name, value in (bindings or {}).items()}
         pattern = parse_pattern(goal, self._prefixes, "The goal", values.keys())
         for name in values.keys() - pattern.mentioned:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from threading import Lock
 from typing import Any, TypeVar
 
-from regr.experts.expert import Reply, Status
+from regr.experts.expert import STILL_RUNNING, Reply, Status
 from regr.experts.routing import Router, Task
 from regr.experts.services.conditions import Job, Result
 from regr.experts.services.errors import RefusedError
@@ -24,7 +24,8 @@ class Call:
 
     Attributes:
         cause: why it failed, if it did.
-        cost: 0 if the answer was `cached`, or if the server was out of reach or turned the call down.
+        cost: 0 if the answer was `cached` or is still awaited from an earlier call, or if the server was out of reach
+            or turned the call down.
     """
 
     service: str
@@ -114,7 +115,7 @@ class Caller:
             self.left -= cost
         started = datetime.now(UTC)
         reply = service.ask(job)
-        if reply.cause.startswith(RefusedError.__name__):
+        if reply is STILL_RUNNING or reply.cause.startswith(RefusedError.__name__):
             with self._dispatcher.lock:
                 self.left, cost = self.left + cost, 0.0
         if task:

@@ -1,10 +1,13 @@
 """Where calls may go, and the secrets that go with them."""
 
+import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from string import Template
-from urllib.parse import quote_plus
+from urllib.parse import quote, quote_plus
 
 from httpx import URL, InvalidURL
 
@@ -14,6 +17,8 @@ from regr.experts.services.errors import EndpointError
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SECRET_NAME = re.compile(r"authorization|cookie|secret|passw|signature|(token|key)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # a shorter value can turn up in a reply by chance
+_HTTP_LOGS = ("httpx", *(f"httpcore.{part}" for part in ("connection", "http11", "http2", "proxy", "socks")))
+_in_use: ContextVar["Credentials | None"] = ContextVar("credentials", default=None)
 
 
 def read_url(address: str | URL) -> URL:
@@ -57,7 +62,7 @@ class Credentials:
     """Headers and query parameters in which `${NAME}` stands for an environment variable, read at each call."""
 
     def __init__(self, headers: Mapping[str, str], params: Mapping[str, str], url: URL) -> None:
-        self._headers = {name: Template(value) for name, value in headers.items()}
+        self._headers = {name: Template(str(value)) for name, value in headers.items()}
         self._params = {name: Template(str(value)) for name, value in params.items()}
         self._variables: set[str] = set()
         written = [(name, Template("")) for name in url.params]
@@ -88,9 +93,30 @@ class Credentials:
         for name, value in self._values().items():
             if len(value) >= _SHORTEST_SECRET:
                 quoted = value.replace("\\", "\\\\").replace('"', '\\"')
-                for form in (value, quoted, quoted.replace("/", "\\/"), quote_plus(value)):
+                forms = (quoted, quoted.replace("/", "\\/"), repr(value)[1:-1], quote_plus(value), quote(value))
+                for form in (value, *forms):
                     text = text.replace(form, f"${{{name}}}")
         return text
 
+    @contextmanager
+    def kept_from_logs(self) -> Iterator[None]:
+        """Blank them in what httpx logs from this thread, such as a status line or a header that echoes them."""
+        if self._variables:
+            for name in _HTTP_LOGS:
+                logging.getLogger(name).addFilter(_blank_credentials)  # which adds it once
+        token = _in_use.set(self)
+        try:
+            yield
+        finally:
+            _in_use.reset(token)
+
     def _values(self) -> dict[str, str]:
         return {name: os.environ.get(name, "").strip() for name in self._variables}
+
+
+def _blank_credentials(record: logging.LogRecord) -> bool:
+    if credentials := _in_use.get():
+        message = record.getMessage()
+        if (blanked := credentials.redact(message)) != message:
+            record.msg, record.args = blanked, ()
+    return True

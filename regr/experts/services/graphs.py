@@ -63,7 +63,7 @@ def triples_of(source: GraphSource, blanks: str = "") -> list[Triple]:
     if isinstance(source, rdflib.Graph):
         found = source.triples((None, None, None))
         return sorted((to_term(subject), to_term(verb), to_term(target)) for subject, verb, target in found)
-    if isinstance(source, str) and Path(source).suffix.lower() not in _SUFFIXES:
+    if isinstance(source, str) and ("\n" in source or Path(source).suffix.lower() not in _SUFFIXES):
         return read_triples(source.encode(), TURTLE, "the graph", "urn:regr:start", blanks)
     if not isinstance(source, str | PathLike):
         raise InputError(f"A graph is an rdflib Graph, Turtle text or the path of a file, not {brief(source)}.")

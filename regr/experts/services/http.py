@@ -18,6 +18,7 @@ from uuid import uuid4
 import httpx
 
 from regr.errors import DeclarationError, RegrError
+from regr.experts.answers import is_number
 from regr.experts.expert import Expert, Reader, Reply
 from regr.experts.fingerprints import to_json
 from regr.experts.services.endpoints import LOOPBACK, Credentials, Endpoints, public, read_url
@@ -48,7 +49,7 @@ class Endpoint:
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.url, self.method = read_url(url), method.upper()
-        if retries < 0 or max_bytes < 1 or not 0 < timeout < math.inf:
+        if retries < 0 or max_bytes < 1 or not (is_number(timeout) and 0 < timeout < math.inf):
             raise DeclarationError(f"{self} needs retries of 0 or more, and max_bytes and a finite timeout above 0.")
         self.credentials = Credentials(headers or {}, params or {}, self.url)
         self._own, self._allowed = Endpoints(url), Endpoints(allow)
@@ -74,7 +75,8 @@ class Endpoint:
             if pause:
                 sleep(pause)
             try:
-                response, content = self._follow(url, body, headers, monotonic() + _GRACE * self._timeout)
+                with self.credentials.kept_from_logs():
+                    response, content = self._follow(url, body, headers, monotonic() + _GRACE * self._timeout)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
                 problem = f"no connection ({self._safe(str(error))})"
                 continue
@@ -154,7 +156,7 @@ class Endpoint:
 def _retry_after(response: httpx.Response) -> float:
     """Return the seconds for which the server asks to be left alone, given as a number or as a date."""
     value = response.headers.get("Retry-After", "")
-    if value.isdecimal():
+    if value.replace(".", "", 1).isdecimal():
         return float(value)
     date = parsedate_tz(value)
     return mktime_tz(date) - time() if date else 0.0
@@ -238,6 +240,8 @@ class HttpExpert(Expert):
         sent = self._request(question)
         accept = {"Accept": ", ".join(["application/json", *MEDIA_TYPES])}
         if self.endpoint.method == "GET":
+            if not isinstance(sent, Mapping) or any(isinstance(value, Mapping) for value in sent.values()):
+                raise CallError(f"{self.endpoint} takes a flat dict of query parameters. Make one with request=")
             content, kind = self.endpoint.send(None, accept, sent)
         elif hasattr(sent, "triples"):
             content, kind = self.endpoint.send(write_triples(triples_of(sent)), accept | {"Content-Type": TURTLE}, {})

@@ -53,6 +53,10 @@ class Panel(Team):
         keep: float | None = None,
         **options: Any,
     ) -> None:
+        for service in (service for service in services if not isinstance(service, Service)):
+            raise DeclarationError(f"{service!r} is no service. Describe it with Service or with @semantic.")
+        if span is not None and (isinstance(span, str) or len(span) != 3):
+            raise DeclarationError(f"span= names three variables: the text, a span's start and its end, not {span!r}.")
         if not services or len({service.conditions.key for service in services}) > 1:
             raise DeclarationError("A panel takes services with the same conditions, down to the variables' names.")
         name_apart(services)
@@ -76,6 +80,7 @@ class Panel(Team):
         experts = [_Member(self, service, marks_spans=bool(span)) for service in services]
         step = (SpanStep if span else LabelStep)(experts, method, budget=budget, **options)
         self.process, self._lock = ExpertProcess(step), Lock()
+        self.lessons = 0  # the jobs for which some gold held an answer
 
     def knows(self, job: Job) -> bool:
         return all(service.knows(job) for service in self.services)
@@ -86,6 +91,7 @@ class Panel(Team):
         taught = {k: truth for k, truth in enumerate(truths) if truth or (gold and self._span)}
         untaught = [k for k in range(len(jobs)) if k not in taught]
         with self._lock:
+            self.lessons += sum(map(bool, truths))
             if taught:
                 self.process.partial_fit([questions[k] for k in taught], list(map(self.answer, taught.values())))
             accepted = self._accepted([questions[k] for k in untaught])

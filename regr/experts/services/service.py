@@ -28,6 +28,11 @@ class Service:
     def __init__(
         self, name: str, url: str, pre: str, post: str, prefixes: Mapping[str, str] | None = None, **options: Any
     ) -> None:
+        for option in sorted(options.keys() & {"request", "response", "key"}):
+            raise DeclarationError(
+                f"The conditions of {name!r} say what is sent and read, so it takes no {option}=. For an endpoint of "
+                "another form, call it from a @semantic function."
+            )
         self.name, self.conditions = name, Conditions(pre, post, prefixes, name)
         remote = _RemoteExpert(url, name, key=self._key, **options)
         self.expert: Expert = remote

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 from programs import diagnosis
 from regr.errors import InputError
+from regr.experts import ExpertError
 from regr.experts.routing import FAILURE, Decaying, Informed, Router, Task, Watchful, simulate
 from regr.experts.routing.policies import Tally
 
@@ -138,3 +139,41 @@ def test_a_router_of_format_1_opens():
     assert isinstance(router.policy, Informed)
     assert router.diagnose()[0].name == "bad"
     assert router.pass_on(Task(), "here", ["bad", "good"]) == "good"
+
+
+def test_there_is_no_best_agent_where_nothing_was_learned():
+    router, task = Router(), Task("Rome")
+    agent = router.pass_on(task, "here", "ab")
+    router.feedback(task, 1)
+    assert router.best("here", "ab", "Rome") == agent
+    for agents in ("ab", []):
+        with pytest.raises(InputError, match="for the destination ''"):
+            router.best("here", agents)
+    with pytest.raises(InputError, match="level"):
+        router.estimate("here", agent, "Rome").interval(95)
+
+
+def test_names_that_a_file_would_change_are_not_saved(tmp_path):
+    router = Router()
+    pass_and_end(router, [0, 1], float)
+    with pytest.raises(ExpertError, match="as text"):
+        router.save(tmp_path / "router")
+
+
+def test_the_program_checks_its_folder_before_it_runs(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["diagnosis", "--out", __file__])
+    with pytest.raises(SystemExit):
+        diagnosis.main()
+    assert "must be a folder" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_papers_three_experiments_at_full_size():
+    rare, apart, pooled = (
+        [diagnosis.watch(fault, seed, 10_000, by_destination=by) for seed in range(20)]
+        for fault, by in ((0.1, True), (0.5, True), (0.5, False))
+    )
+    uses = np.mean([run["avoidable"] for run in rare], axis=0)
+    assert uses[-1000:].mean() < uses[:1000].mean() / 3
+    assert np.mean([inside for run in rare + apart + pooled for inside in run["covered"]]) >= 0.95
+    assert np.mean([run["errors"][-1] for run in pooled]) < np.mean([run["errors"][-1] for run in apart]) / 2

@@ -4,6 +4,7 @@ import logging
 import threading
 from email.utils import formatdate
 from time import time
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -90,7 +91,7 @@ def test_a_refusal_that_will_not_pass_is_not_retried():
     assert expert.ask(["a"])[0].status is Status.FAILED and len(requests) == 1
 
 
-@pytest.mark.parametrize("after", [lambda: "100", lambda: formatdate(time() + 100, usegmt=True)])
+@pytest.mark.parametrize("after", [lambda: "100", lambda: "99.5", lambda: formatdate(time() + 100, usegmt=True)])
 def test_retry_after_is_honoured(after, pauses):
     expert, _ = mocked(Response(429, headers={"Retry-After": after()}), echo, timeout=500)
     assert expert.ask(["a"])[0].answer == "a"
@@ -212,6 +213,7 @@ def test_credentials_reach_no_log_cache_or_failure(monkeypatch, caplog, tmp_path
         (URL, {"headers": {"Authorization": "${REGR_UNSET}"}}, DeclarationError, "REGR_UNSET"),
         ("https://me:s3cret@api.test/", {}, EndpointError, "password"),
         ("api.test/tag", {}, EndpointError, "must start with http"),
+        (URL, {"timeout": None}, DeclarationError, "timeout"),
         (URL, {"timeout": 0}, DeclarationError, "timeout"),
     ],
 )
@@ -219,3 +221,20 @@ def test_a_faulty_declaration_names_its_cause_and_no_secret(url, options, error,
     with pytest.raises(error, match=message) as raised:
         HttpExpert(url, **options)
     assert "s3cret" not in str(raised.value)
+
+
+def test_a_credential_that_a_server_echoes_in_its_headers_reaches_no_log(serve, monkeypatch, caplog):
+    monkeypatch.setenv("TOKEN", SECRET)
+    caplog.set_level(logging.DEBUG)
+    server = serve(JSONResponse("yes", headers={"X-Echo": SECRET, "X-Asked": f"/?key={quote(SECRET)}"}))
+    with HttpExpert(server.url, headers={"Authorization": "${TOKEN}", "X-Version": 2}) as expert:
+        assert [reply.answer for reply in expert.ask(["a", "b"])] == ["yes"] * 2
+    reason = Response(401, extensions={"reason_phrase": f"Bad {SECRET}".encode()})
+    mocked(reason, headers={"Authorization": "${TOKEN}"})[0].ask(["a"])
+    assert "x-echo" in caplog.text and "401 Bad ${TOKEN}" in caplog.text and SECRET[:6] not in caplog.text
+
+
+@pytest.mark.parametrize("question", ["Ada & Bo", {"q": {"name": "Ada"}}])
+def test_a_question_that_is_no_query_is_not_sent_as_one(question):
+    expert, requests = mocked(Response(200, json=1), method="GET")
+    assert "request=" in expert.ask([question])[0].cause and not requests

@@ -156,3 +156,16 @@ def test_a_panel_takes_only_services_that_can_be_compared():
         Panel([labeller("a", truth), spotter("b", "x")])
     with pytest.raises(DeclarationError, match=r"Did you mean '\?start'"):
         Panel([spotter("b", "x")], span=("text", "starts", "end"))
+
+
+def test_a_panel_checks_its_services_and_its_span():
+    with pytest.raises(DeclarationError, match="no service"):
+        Panel([len])
+    with pytest.raises(DeclarationError, match="three variables"):
+        Panel(specialists(), span=("text", "label"))
+
+
+@pytest.mark.parametrize(("verb", "warned"), [("label", False), ("lable", True)])
+def test_gold_that_answers_no_job_is_reported(verb, warned, caplog):
+    Agent([Panel(specialists(), "global")]).train(documents(range(4)), GOAL, documents(range(4), verb))
+    assert ("holds no answer" in caplog.text) == warned

@@ -1,3 +1,5 @@
+from threading import Event
+
 import httpx
 import pytest
 import rdflib
@@ -10,6 +12,7 @@ from regr.experts.services import (
     EndpointError,
     IncompleteError,
     Server,
+    Service,
     describe,
     load_services,
     semantic,
@@ -141,3 +144,40 @@ def test_copies_of_a_service_on_two_servers_are_told_apart(serve):
         start = "@prefix : <http://e.test/>. " + " ".join(f':d{k} :text "{k}".' for k in range(20))
         assert len(agent.run(start, "?doc :words ?count").answers) == 20
         assert agent.diagnose()[0].name == f"count at {servers[0].url}count"
+
+
+def test_a_call_that_is_still_awaited_is_not_charged_again():
+    release, costs = Event(), []
+    transport = httpx.MockTransport(lambda request: release.wait(20) and httpx.Response(204))
+    slow = Service(
+        "slow",
+        "https://api.test/",
+        "?doc :text ?text",
+        "?doc :words ?count",
+        PREFIXES,
+        timeout=0.05,
+        transport=transport,
+    )
+    for _ in range(2):
+        with pytest.raises(IncompleteError) as raised:
+            Agent([slow]).run(START, "?doc :words ?count")
+        costs.append(raised.value.run.cost)
+    release.set()
+    assert costs == [1, 0] and slow.expert.calls == 1
+
+
+@pytest.mark.parametrize("option", ["request", "response", "key"])
+def test_a_service_refuses_the_options_that_its_conditions_settle(option):
+    with pytest.raises(DeclarationError, match=f"no {option}="):
+        Service("count", "https://api.test/", "?doc :text ?text", "?doc :words ?count", PREFIXES, **{option: str})
+
+
+def test_an_agent_takes_a_list_of_services_and_a_number_as_its_budget():
+    with pytest.raises(DeclarationError, match="as a list"):
+        Agent(count)
+    with pytest.raises(InputError, match="budget"):
+        Agent([count]).run(START, "?doc :words ?count", budget=None)
+
+
+def test_turtle_that_ends_like_a_files_name_is_no_file():
+    assert Agent([count]).run(START + "\n# from notes.ttl", "?doc :words ?count").answers
