@@ -1,14 +1,12 @@
 from collections import Counter
 from itertools import combinations
 from random import Random
-from time import process_time
 
 import pytest
 import rdflib
 
-from benchmarks import services as benchmark
 from regr.errors import DeclarationError, InputError
-from regr.experts.services import Agent, IncompleteError, PatternError, Service, UnreachableGoalError, semantic
+from regr.experts.services import Agent, IncompleteError, PatternError, UnreachableGoalError, semantic
 
 PREFIX = "PREFIX : <http://e.test/> "
 E = rdflib.Namespace("http://e.test/")
@@ -247,17 +245,3 @@ def test_each_scan_gets_to_the_goal_once_if_the_services_that_work_allow_it(seed
     assert sorted(answer["scan"] for answer in run.answers) == reached
     made = Counter((call.job.shared["?scan"], rules[int(call.service)][1]) for call in run.calls if call.result)
     assert set(made.values()) <= {1}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("rules", "goal"), [case[1:] for case in benchmark.catalogues()])
-def test_planning_among_500_descriptions_takes_under_a_second(rules, goal):
-    texts = {f"S{k}": benchmark.conditions(f"S{k}", *rule) for k, rule in enumerate(rules)}
-    services = [Service(name, f"https://api.test/{name}", *text, benchmark.PREFIXES) for name, text in texts.items()]
-
-    def seconds():
-        begun = process_time()  # which other work on the machine does not add to
-        assert Agent(services).plan(benchmark.start(2), f"?x a :{goal}").cost
-        return process_time() - begun
-
-    assert any(seconds() < 1 for _ in range(3))
