@@ -80,7 +80,7 @@ def with_copies(documents, name, count=5):
 
 def typing_program(kind, experts, **options):
     """Return a program over ontologies/wnut17.owl, and the learner of this kind that scores its types."""
-    from regr.experts import forbid_overlaps, recorded_spans
+    from regr.experts import recorded_spans
     from regr.sensor import LabelSensor, ReaderSensor
 
     graph = regr.load_ontology(Path(__file__).parents[1] / "ontologies" / "wnut17.owl")
@@ -88,7 +88,7 @@ def typing_program(kind, experts, **options):
     document.contains(span)
     document["text"], document["experts"] = ReaderSensor("text"), ReaderSensor("experts")
     recorded_spans(span, document["text"], document["experts"])
-    forbid_overlaps(graph["entity"])
+    regr.forbid_overlaps(graph["entity"])
     context = {"recorded": span["answers"], "text": document["text"], "bounds": span["bounds"]}
     learner = kind(span["phrase"], experts=list(experts), **context, **options)
     for name in TYPES:

@@ -85,9 +85,9 @@ def instrument(clock: Clock) -> None:
         clock.stepping = False
         return loss
 
-    def timed_backward(loss):
+    def timed_backward(loss, share):
         clock.timed("measuring", clock.watch_backward)(loss)
-        clock.timed("backward", backward)(loss)
+        clock.timed("backward", backward)(loss, share)
 
     def new_epoch(*arguments):
         clock.seconds, clock.steps = Counter(), 0

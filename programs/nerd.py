@@ -8,8 +8,8 @@ import re
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from regr import Concept, Program
-from regr.experts import Expert, ExpertProcess, LabelStep, ProcessLearner, SpotStep, forbid_overlaps, word_spans
+from regr import Concept, Program, forbid_overlaps
+from regr.experts import Expert, ExpertProcess, LabelStep, ProcessLearner, SpotStep
 from regr.sensor import *
 
 # Each entity's type, names and typical words, the best known first.

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from regr.graph import count as count
     from regr.graph import exists as exists
     from regr.graph import forall as forall
+    from regr.graph import forbid_overlaps as forbid_overlaps
     from regr.graph import variables as variables
     from regr.inference import Decoder as Decoder
     from regr.logic.ontology import Taxonomy as Taxonomy
@@ -33,6 +34,7 @@ _HOMES = {
     "count": "graph",
     "exists": "graph",
     "forall": "graph",
+    "forbid_overlaps": "graph",
     "load_hierarchy": "data.arff",
     "load_ontology": "owl",
     "save_ontology": "owl",

@@ -3,6 +3,7 @@
 import signal
 import sys
 import warnings
+from io import TextIOWrapper
 
 import typer
 
@@ -23,6 +24,8 @@ app.add_typer(rules.commands, name="rules")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the data's characters
     warnings.showwarning = lambda message, *_, **__: print(_shown(f"Warning: {message}"), file=sys.stderr)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that a partial output is removed
     try:

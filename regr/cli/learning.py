@@ -14,6 +14,7 @@ from regr.errors import InputError
 
 if TYPE_CHECKING:
     from regr.program import Prediction, Program
+    from regr.program.team import Team
 
 commands = typer.Typer()
 
@@ -47,6 +48,7 @@ def train(
     if show and not dev and hold_out is None:
         raise InputError("--show prints samples of the dev data. Add --dev or --hold-out.")
     from regr.program import load_script
+    from regr.program.team import Team
 
     program = load_script(script, seed or 0)
     given = {
@@ -60,6 +62,8 @@ def train(
     program.settings = program.settings.changed({name: value for name, value in given.items() if value is not None})
     samples, held_out = (train, dev) if hold_out is None else _held_out(list(program.read(train)), hold_out)
     program.fit(samples, held_out, unlabelled=unlabelled, out=out, resume=resume, overwrite=overwrite)
+    if not Team.launched().leads:
+        return
     if held_out:
         _report(program, held_out, show)
     print(f"The model is in {out}.")
@@ -93,6 +97,7 @@ def predict(
     time_limit: Annotated[float | None, typer.Option(help="Seconds of decoding for each batch.")] = None,
     why: Annotated[bool, typer.Option("--why", help="Print why inference made each of its changes.")] = False,
     base: Annotated[str | None, typer.Option(help="What the individuals' IRIs start with, in RDF.")] = None,
+    shard: Annotated[str | None, typer.Option(help="Such as 2/4: predict the second quarter of the file.")] = None,
 ) -> None:
     """Predict labels that satisfy the constraints."""
     if why and not inference:
@@ -102,19 +107,39 @@ def predict(
     from regr.data.files import refuse_overwriting
     from regr.program.run import with_bar
 
+    team = _team(shard)
+    if output and team.size > 1:
+        output = output.with_suffix(f".{team.rank + 1:0{len(str(team.size))}}-of-{team.size}{output.suffix}")
     if output:
         refuse_overwriting(output, [file, script, model / "model.json", *model.glob("*.safetensors")])
     program = _trained(script, model)
     samples = list(program.read(file))
+    own = team.shard(len(samples), program.settings.batch_size)
+    samples = samples[own.start : own.stop]
     predictions = program.stream(samples, inference=inference, time_limit=time_limit)
     if output is None:
         _print(predictions, why=why)
         return
     watched = with_bar(predictions, "predicting", len(samples), program.settings)
     kept = list(watched) if why else []
-    program.write(output, kept if why else watched, base=base, used=[file.name, script.name, model.name])
+    program.write(
+        output, kept if why else watched, base=base, used=[file.name, script.name, model.name], first=own.start
+    )
     _print((prediction for prediction in kept if prediction.changes), why=why)
     print(f"Wrote {len(samples)} samples to {output}.")
+
+
+def _team(shard: str | None) -> "Team":
+    from regr.program.team import Team
+
+    if shard is None:
+        return Team.launched()
+    if Team.launched().size > 1:
+        raise InputError("The launcher gives each process its shard. Leave out --shard.")
+    part, _, whole = shard.partition("/")
+    if not (part.isdecimal() and whole.isdecimal() and 1 <= int(part) <= int(whole)):
+        raise InputError(f"--shard is a part and the number of parts, from 1/4 to 4/4 for example, not {shard!r}.")
+    return Team(int(part) - 1, int(whole))
 
 
 def _trained(script: Path, model: Path) -> "Program":

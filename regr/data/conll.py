@@ -37,7 +37,7 @@ class Conll(Format):
                 stream.write("\t".join(" ".join(str(cell).split()) or "_" for cell in cells) + "\n")
             stream.write("\n")
 
-    def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    def compare(self, gold: Iterable[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         pairs = [(set(spans_of(want)), set(spans_of(got))) for want, got in zip(gold, predicted, strict=True)]
         total = sum(len(want) + len(got) for want, got in pairs)
         return {"strict entity micro-F1": 2 * sum(len(want & got) for want, got in pairs) / total} if total else {}

@@ -1,6 +1,6 @@
 """Sentences with entities and relations, in the `.corp` format or in SpERT's JSON."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any, TextIO
@@ -18,24 +18,33 @@ class EntityRelationCorpus(Format):
     "relations" (head token, tail token, type). A token of a `.corp` file is a whole phrase. In JSON, tokens stay
     apart, since gold spans must not shape the input: each has the type of its span, and the last stands for the span
     in relations. On writing, neighbouring tokens of one type become a span again, with the relations of each.
+
+    Args:
+        spans: for a program whose rows are spans. An entity is then (start, end, type), and a relation has the bounds
+            of its head, those of its tail, and its type.
     """
+
+    def __init__(self, *, spans: bool = False) -> None:
+        self.spans = spans
 
     def parse(self, text: str, path: Path) -> list[Sample]:
         if text.lstrip().startswith(("[", "{")):
-            return [_from_record(record) for record in JsonLines().parse(text, path)]
-        return parse_corp(text, path)
+            samples = [_from_record(record) for record in JsonLines().parse(text, path)]
+        else:
+            samples = parse_corp(text, path)
+        return list(map(_by_spans, samples)) if self.spans else samples
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
         write_json(stream, map(self.record, samples), as_list=True)
 
     def record(self, sample: Mapping[str, Any]) -> dict[str, Any]:
-        return _to_record(sample)
+        return _record_of_spans(sample) if self.spans else _to_record(sample)
 
-    def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    def compare(self, gold: Iterable[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         """Return micro-F1 on whole spans. A relation also needs both its spans and their types to be right."""
         pairs = [pair for pair in zip(gold, predicted, strict=True) if pair[0].get("relations") is not None]
-        wanted = _facts(sample.get("record") or _to_record(sample) for sample, _ in pairs)
-        found = _facts(_to_record(sample) for _, sample in pairs)
+        wanted = _facts(sample.get("record") or self.record(sample) for sample, _ in pairs)
+        found = _facts(self.record(sample) for _, sample in pairs)
         return {
             f"strict {name} micro-F1": 2 * len(want & got) / (len(want) + len(got))
             for name, want, got in zip(("entity", "relation"), wanted, found, strict=True)
@@ -99,6 +108,28 @@ def _to_record(sample: Mapping[str, Any]) -> dict[str, Any]:
         for head, tail, name in sample.get("relations") or ()
         if head in covering and tail in covering and (head == tail or covering[head] != covering[tail])
     }
+    return _record(sample, entities, links)
+
+
+def _by_spans(sample: Sample) -> Sample:
+    record = sample["record"] = sample.get("record") or _to_record(sample)
+    spans = [(entity["start"], entity["end"], entity["type"]) for entity in record.get("entities") or ()]
+    if "entities" in sample:
+        sample["entities"] = None if None in sample["entities"] else spans
+    if sample.get("relations") is not None:
+        sample["relations"] = [(*spans[r["head"]][:2], *spans[r["tail"]][:2], r["type"]) for r in record["relations"]]
+    return sample
+
+
+def _record_of_spans(sample: Mapping[str, Any]) -> dict[str, Any]:
+    entities = [{"type": name, "start": start, "end": end} for start, end, name in sample.get("entities") or ()]
+    places = {(entity["start"], entity["end"]): place for place, entity in enumerate(entities)}
+    ends = ((link[-1], tuple(link[:2]), tuple(link[2:4])) for link in sample.get("relations") or ())
+    links = [(name, places[head], places[tail]) for name, head, tail in ends if head in places and tail in places]
+    return _record(sample, entities, links)
+
+
+def _record(sample: Mapping[str, Any], entities: list[Any], links: Iterable[tuple[str, int, int]]) -> dict[str, Any]:
     relations = [{"type": name, "head": head, "tail": tail} for name, head, tail in links]
     record = sample.get("record") or {"tokens": sample["tokens"]}
     if "id" in sample:

@@ -68,8 +68,9 @@ def read_samples(path: Path, declared: Format, keys: Keys) -> list[Sample]:
     if kind == "text":
         lines = ((number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip())
         return [Sample(keys.sentence(line, _TOKEN.findall(line)), f"{path}, line {number}") for number, line in lines]
-    is_corpus = kind == "corp" or isinstance(declared, EntityRelationCorpus)
-    return (EntityRelationCorpus() if is_corpus else JsonLines()).parse(text, path)
+    if isinstance(declared, EntityRelationCorpus):
+        return declared.parse(text, path)
+    return (EntityRelationCorpus() if kind == "corp" else JsonLines()).parse(text, path)
 
 
 def write_predictions(
@@ -81,13 +82,14 @@ def write_predictions(
     *,
     base: str | None = None,
     used: Sequence[str] = (),
+    first: int = 0,
 ) -> None:
     """Write the file whole or not at all. For `base` and `used`, see `write_rdf`."""
     suffix = path.suffix.lower()
     samples = (prediction.labelled() for prediction in predictions)
     if suffix in RDF_FORMATS:
         with replacing(path) as draft:
-            write_rdf(draft, suffix, _descriptions(predictions), graph, base=base, used=used)
+            write_rdf(draft, suffix, _descriptions(predictions, first), graph, base=base, used=used)
     elif base:
         raise InputError(f"A base IRI is for RDF, but {path} ends in none of {', '.join(RDF_FORMATS)}.")
     elif type(declared) not in _BUILT_IN:
@@ -95,7 +97,7 @@ def write_predictions(
     elif suffix in (*BINARY_SUFFIXES, ".arff", ".corp", ".owl", ".rdf", ".xml"):
         raise InputError(f"{path} cannot be written. Choose .jsonl, .json, .csv, .tsv, .conll, .ttl, .jsonld or .nt.")
     elif suffix in SEPARATORS and keys.has_parts:
-        write_table(path, COLUMNS, statement_rows(_descriptions(predictions)))
+        write_table(path, COLUMNS, statement_rows(_descriptions(predictions, first)))
     elif suffix in SEPARATORS:
         rows = (sample | {key: joined_names(sample[key]) for key in keys.named if key in sample} for sample in samples)
         write_table(path, *as_rows(rows))
@@ -117,8 +119,8 @@ def data_frame(predictions: Iterable[Predicted]) -> "pd.DataFrame":
     return pd.DataFrame(list(statement_rows(_descriptions(predictions))), columns=list(COLUMNS))
 
 
-def _descriptions(predictions: Iterable[Predicted]) -> Iterator[Description]:
-    return (prediction.described(number) for number, prediction in enumerate(predictions))
+def _descriptions(predictions: Iterable[Predicted], first: int = 0) -> Iterator[Description]:
+    return (prediction.described(number) for number, prediction in enumerate(predictions, first))
 
 
 def _starts_with_header(text: str, keys: Keys) -> bool:

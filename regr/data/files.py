@@ -61,6 +61,8 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def text_output(path: Path) -> Iterator[TextIO]:
     """Yield a stream whose text takes the place of `path` only if all goes well."""
+    if path.suffix.lower() in BINARY_SUFFIXES:
+        raise InputError(f"{path} cannot be written: the output is text, and not {path.suffix}. Choose .csv or .json.")
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         try:
             yield stream

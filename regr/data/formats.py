@@ -47,7 +47,7 @@ class Format:
         """Return a sample as the object that stands for it in a JSON file."""
         return dict(sample)
 
-    def compare(self, gold: Sequence[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    def compare(self, gold: Iterable[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         """Return the measures that are usual for this format, by name. An evaluation shows them below its table."""
         return {}
 

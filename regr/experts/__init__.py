@@ -16,24 +16,22 @@ from regr.experts.methods.descent import GradientDescent
 from regr.experts.methods.ewh import EWH
 from regr.experts.methods.psl import PSL
 from regr.experts.methods.stack import Stack
-from regr.experts.overlaps import forbid_overlaps
 from regr.experts.process import Episodes, ExpertProcess
 from regr.experts.steps import LabelStep, SpanStep, SpotStep
 
 if TYPE_CHECKING:
     from regr.experts.learners import EPLearner, MEPLearner, ProcessLearner
-    from regr.experts.spans import recorded_spans, word_spans
+    from regr.experts.spans import recorded_spans
 
 # These need torch, which nothing else here does, so they are imported on first use.
-_HOMES = dict.fromkeys(("EPLearner", "MEPLearner", "ProcessLearner"), "learners")
-_HOMES |= dict.fromkeys(("recorded_spans", "word_spans"), "spans")
+_HOMES = dict.fromkeys(("EPLearner", "MEPLearner", "ProcessLearner"), "learners") | {"recorded_spans": "spans"}
 
 __all__ = [
     "EWH", "METHODS", "PSL", "Candidate", "Cosine", "Decision", "EPLearner", "Episodes", "Expert", "ExpertError",
     "ExpertProcess", "Gaussian", "GlobalAverage", "GradientDescent", "Heuristic", "Kernel", "LabelStep", "Learned",
     "LocalAverage", "MEPLearner", "Match", "MinHash", "Opinion", "Passive", "ProcessLearner", "Ratio", "Recorded",
-    "Reply", "SpanCombiner", "SpanStep", "SpotStep", "Stack", "State", "Status", "Vote", "forbid_overlaps",
-    "recorded_spans", "text_kernels", "word_spans",
+    "Reply", "SpanCombiner", "SpanStep", "SpotStep", "Stack", "State", "Status", "Vote", "recorded_spans",
+    "text_kernels",
 ]  # fmt: skip
 
 

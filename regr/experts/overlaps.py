@@ -5,14 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from regr.experts.advice import Bools, Floats, Ints
-from regr.graph import Concept, variables
+from regr.graph import Concept, forbid_overlaps
 from regr.inference import Decoder
-
-
-def forbid_overlaps(span: Concept) -> None:
-    """Require that no two rows that are this concept share a character, going by their "start" and "end"."""
-    x, y = variables("x y")
-    span.graph.require((span(x) & span(y) & (x != y)) >> ((x["end"] <= y["start"]) | (y["end"] <= x["start"])))
 
 
 class Overlaps:

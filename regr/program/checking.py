@@ -15,10 +15,10 @@ from regr.errors import printable
 from regr.logic.form import Source
 from regr.program.decoding import Inference, Problem
 from regr.program.layout import Layout
-from regr.program.preparation import Samples
+from regr.program.samples import Record, Samples
 from regr.sensor import CandidateSensor, LabelSensor
 from regr.sensor.base import Node
-from regr.sensor.batch import Batch
+from regr.sensor.batch import Batch, batches
 from regr.sensor.candidates import tuple_rows
 from regr.sensor.columns import Column
 from regr.sensor.plan import Plan
@@ -61,9 +61,8 @@ def needs_learners(inference: Inference) -> bool:
 @torch.no_grad()
 def gold_violations(inference: Inference, samples: Samples) -> list[GoldViolation]:
     found: list[GoldViolation] = []
-    for start in range(0, len(samples) if inference.groups else 0, _SAMPLES_A_BATCH):
-        taken = samples[start : start + _SAMPLES_A_BATCH]
-        found += _violations(inference, _gold_batch(inference, taken, range(start, start + len(taken))))
+    for batch in batches(inference.plan, samples, _SAMPLES_A_BATCH) if inference.groups else ():
+        found += _violations(inference, _gold_batch(inference, batch.samples, batch.numbers))
     return sorted(found, key=lambda violation: violation.sample)
 
 
@@ -82,7 +81,9 @@ def _violations(inference: Inference, batch: Batch) -> Iterator[GoldViolation]:
 class _GivenTuples(Batch):
     """A batch in which some kinds have these tuples in place of their candidates."""
 
-    def __init__(self, plan: Plan, samples: Samples, numbers: Sequence[int], tuples: Mapping[Kind, Indices]) -> None:
+    def __init__(
+        self, plan: Plan, samples: Sequence[Record], numbers: Sequence[int], tuples: Mapping[Kind, Indices]
+    ) -> None:
         super().__init__(plan, samples, numbers)
         self._tuples = tuples
 
@@ -99,7 +100,7 @@ def _remade(inference: Inference) -> dict[Kind, CandidateSensor]:
     return {kind: s for kind, s in makers.items() if isinstance(s, CandidateSensor) and s.listed is None}
 
 
-def _gold_batch(inference: Inference, samples: Samples, numbers: Sequence[int]) -> Batch:
+def _gold_batch(inference: Inference, samples: Sequence[Record], numbers: Sequence[int]) -> Batch:
     """Return a batch in which every gold tuple is a row, whatever a filter or an untrained learner would propose."""
     plan, remade = inference.plan, _remade(inference)
     bare = _GivenTuples(plan, samples, numbers, {kind: np.empty((0, len(kind.arguments)), np.int64) for kind in remade})

@@ -8,6 +8,7 @@ from regr.sensor import ReaderSensor, SplitSensor
 from regr.sensor.batch import Batch
 from regr.sensor.columns import as_list
 from regr.sensor.rows import Kind
+from regr.sensor.spans import is_token
 
 
 class Layout:
@@ -46,7 +47,7 @@ class Layout:
         """Return the sample's text, or else where it came from."""
         for kind in self._spelled:
             words = self.texts[kind][self.span(kind, place)]
-            if words and all(isinstance(word, str) for word in words):
+            if words and all(map(is_token, words)):
                 return " ".join(words)
         return self._titles[place]
 

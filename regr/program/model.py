@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import islice
 from json import dumps, loads
 from reprlib import repr as brief
 from typing import Any
@@ -16,7 +17,8 @@ from regr.program.decoding import Inference
 from regr.program.entailment import Superclasses
 from regr.program.losses import Losses, LossFunction
 from regr.program.objectives import Teaching
-from regr.program.preparation import Samples, check_data, choose_objectives, is_yes_or_no, prepare, undone_on_error
+from regr.program.preparation import check_data, choose_objectives, is_yes_or_no, prepare, undone_on_error
+from regr.program.samples import Samples
 from regr.program.settings import Settings
 from regr.program.storage import ModelError, Saved
 from regr.program.targets import Targets, find_targets
@@ -101,7 +103,7 @@ class Model:
                 losses = Losses(self.targets, self._weights, self._functions, 1, None)
                 for samples in (train, dev):
                     check_data(self.plan, self.targets, samples, size, losses)
-                self.inference.try_out(train[:1])
+                self.inference.try_out(list(islice(train, 1)))
         except BaseException:
             self._targets = before
             raise

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ import torch
 from regr.errors import InputError, suggestion
 from regr.graph import Property
 from regr.program.binary import Gold
+from regr.program.samples import Samples
 from regr.program.targets import Targets
 from regr.program.values import Objective, choose_objective, known_labels
 from regr.sensor import Examples, FittedLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor, TorchLearner
@@ -20,7 +22,6 @@ from regr.sensor.fitted import Scores
 from regr.sensor.neural import VectorLearner
 from regr.sensor.plan import Plan
 
-Samples: TypeAlias = Sequence[Mapping[str, Any]]
 _SAMPLES_FOR_RATES = 256
 
 
@@ -89,9 +90,9 @@ def _label_counts(plan: Plan, node: Node, samples: Samples, size: int) -> torch.
     """Count true and false labels. Starting from those, a head need not unlearn that half of all pairs are related."""
     numbers = range(0, len(samples), 1 if node.kind is plan.root else -(-len(samples) // _SAMPLES_FOR_RATES))
     gold, counts = Gold(plan, node.properties, node.kind), torch.zeros(2, len(node.properties))
+    chosen = islice(samples, 0, None, numbers.step)
     for start in range(0, len(numbers), size):
-        own = numbers[start : start + size]
-        labels = gold(Batch(plan, [samples[number] for number in own], own))
+        labels = gold(Batch(plan, list(islice(chosen, size)), numbers[start : start + size]))
         counts += torch.stack([labels, 1 - labels]).nansum(dim=1)
     return counts
 

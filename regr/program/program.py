@@ -20,10 +20,12 @@ from regr.program.losses import LossFunction, by_property
 from regr.program.model import Model
 from regr.program.outcome import Outcome
 from regr.program.prediction import Prediction
-from regr.program.preparation import Samples, lessons, require_labels
+from regr.program.preparation import lessons, require_labels
 from regr.program.run import Run, with_bar
+from regr.program.samples import Indexed, Samples, is_indexed, rereadable
 from regr.program.settings import Settings
 from regr.program.storage import read_model, write_model
+from regr.program.team import Team
 from regr.program.training import Epoch, Trainer
 from regr.sensor import FittedLearner
 from regr.sensor.batch import Batch, batches
@@ -132,7 +134,7 @@ class Program:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(settings.seed)
                 model.start(samples, [], settings.batch_size, fit=False)
-        trainer = self._online = self._online or Trainer(model.plan, model.losses(settings), settings)
+        trainer = self._online = self._online or Trainer(model.plan, model.losses(settings), settings, Team())
         stream = batches(model.plan, samples, settings.batch_size, training=True)
         loss = sum(trainer.step(batch) * len(batch.samples) for batch in stream)
         for node in model.plan.nodes:
@@ -206,7 +208,8 @@ class Program:
 
     def save(self, folder: Location) -> None:
         """Write the model, as safetensors and JSON. It replaces one that the folder holds, in one step."""
-        write_model(Path(folder), self.model.snapshot())
+        if Team.launched().leads:
+            write_model(Path(folder), self.model.snapshot())
 
     def load(self, folder: Location) -> Self:
         """Take the state of a model that a program with the same declaration saved. No code is run from it."""
@@ -225,18 +228,25 @@ class Program:
             raise InputError(f"Data is a file, a DataFrame or a list of samples, not {data!r}.")
         if isinstance(data, Mapping):
             raise InputError("Data is a file or a list of samples, not one sample. Put it in a list.")
-        return data
+        return Indexed(data) if is_indexed(data) and not isinstance(data, list) else data
 
     def write(
-        self, path: Location, predictions: Iterable[Prediction], *, base: str | None = None, used: Sequence[str] = ()
+        self,
+        path: Location,
+        predictions: Iterable[Prediction],
+        *,
+        base: str | None = None,
+        used: Sequence[str] = (),
+        first: int = 0,
     ) -> None:
         """Write predictions, whole or not at all, in the format that the extension names or else the program's.
 
         Args:
             base, used: for RDF, what the individuals' IRIs start with, and the files to name as their provenance.
+            first: the number of the first sample, where the file is a later shard of the output.
         """
         keys = keys_of(self.model.plan)
-        write_predictions(Path(path), predictions, self.format, keys, self.graph, base=base, used=used)
+        write_predictions(Path(path), predictions, self.format, keys, self.graph, base=base, used=used, first=first)
 
     def to_frame(self, predictions: Iterable[Prediction]) -> pd.DataFrame:
         """Return a row for each thing that holds, and for each that inference removed."""
@@ -254,7 +264,7 @@ class Program:
             yield Sample({key: sample[key] for key in sample if key not in hidden}, origin)
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> Samples:
-        samples = list(self.read(data))
+        samples = rereadable(self.read(data))
         what += f" in {data}" if isinstance(data, str | PathLike) else ""
         if not samples:
             raise InputError(f"The {what} has no samples.")

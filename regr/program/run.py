@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import TypeVar
@@ -17,10 +18,12 @@ from rich.progress import track
 from regr.program.checking import gold_violations, needs_learners
 from regr.program.evaluation import measure
 from regr.program.model import Model
-from regr.program.preparation import Samples, follows_gradients, lessons
+from regr.program.preparation import follows_gradients, lessons
+from regr.program.samples import Samples, shuffled
 from regr.program.settings import Settings
 from regr.program.storage import ModelError, Saved, holds_model, read_model, remove_model, require_ours, write_model
-from regr.program.training import Epoch, Trainer, pace, sample_sizes, shuffled
+from regr.program.team import Team
+from regr.program.training import Epoch, Trainer, pace, sample_sizes
 from regr.sensor import FittedLearner
 from regr.sensor.batch import Batch, batches
 
@@ -36,9 +39,15 @@ def with_bar(items: Iterable[T], title: str, total: int, settings: Settings) -> 
 
 
 class Run:
-    """The best model so far is in `out`, and all that resuming needs is in `out/checkpoint`."""
+    """The best model so far is in `out`, and all that resuming needs is in `out/checkpoint`.
+
+    A team shares out each batch. Its leader alone evaluates, prints and touches the folder.
+    """
 
     def __init__(self, model: Model, settings: Settings, train: Samples, dev: Samples, out: Path | None) -> None:
+        self._team = Team.launched()
+        if not self._team.leads:
+            settings, out = replace(settings, progress=False), None
         self._model, self._settings, self._train, self._dev, self._out = model, settings, train, dev, out
         self._history: list[Epoch] = []
         self._best: Saved | None = None
@@ -48,37 +57,42 @@ class Run:
         }
 
     def complete(self, *, resume: bool, overwrite: bool) -> list[Epoch]:
-        model, settings, out = self._model, self._settings, self._out
-        checkpoint = self._resumed(out) if resume and out and holds_model(out / CHECKPOINT) else None
-        if out:
-            require_ours(out)
-        if out and holds_model(out) and not (checkpoint or overwrite or (resume and _is_first_epoch(out))):
-            advice = "It has no checkpoint to resume from" if resume else "Go on with --resume"
-            raise ModelError(
-                f"{out} already holds a model. {advice}; replace it with --overwrite, or name a new folder."
-            )
+        model, settings, out, team = self._model, self._settings, self._out, self._team
+        team.connect()
+        if checkpoint := team.from_leader(lambda: self._checkpoint(resume=resume, overwrite=overwrite)):
+            model.restore(checkpoint, str(out))
+            self._history = model.history
         self._seed(0)
         model.start(self._train, self._dev, settings.batch_size, fit=checkpoint is None)
         if out:  # fails now, if it must, and not after the first epoch
             (out / CHECKPOINT).mkdir(parents=True, exist_ok=True)
         if settings.progress and model.targets.decisions:
             print(self._state_of_gold(), file=sys.stderr)
-        model.history = self._history
-        trainer = Trainer(model.plan, model.losses(settings), settings)
+        self._follow_leader()
+        trainer = Trainer(model.plan, model.losses(settings), settings, team)
         if checkpoint:
             trainer.restore(checkpoint.optimizer)
         sizes = sample_sizes(model.plan, self._train, settings.batch_size)
         while len(self._history) < (settings.epochs if trainer.optimizer else 1) and not self._out_of_patience():
             self._history.append(self._epoch(trainer, sizes))
-            self._keep(trainer)
+            if team.leads:
+                self._keep(trainer)
             if settings.progress:
                 print(self._history[-1], file=sys.stderr)
-        if not self._history[-1].best:
+        if team.leads and not self._history[-1].best:
             model.restore(self._best or read_model(out or Path()), str(out))
             model.history = self._history
             if out:  # with the epochs after the best one, for the learning curves
                 write_model(out, model.snapshot())
+        self._follow_leader()
         return list(self._history)
+
+    def _follow_leader(self) -> None:
+        if self._team.size > 1:
+            saved = self._team.from_leader(self._model.snapshot)
+            if not self._team.leads:
+                self._model.restore(saved, "the first process's model")
+        self._model.history = self._history
 
     def _state_of_gold(self) -> str:
         inference, size = self._model.inference, f"{len(self._train)} samples"
@@ -90,13 +104,22 @@ class Run:
         return f"{size}, with {number} of the constraints in the gold labels{first}"
 
     def _epoch(self, trainer: Trainer, sizes: object) -> Epoch:
-        model, settings, train = self._model, self._settings, self._train
+        settings, train, team = self._settings, self._train, self._team
         number, started, total = len(self._history) + 1, perf_counter(), 0.0
-        order = shuffled(sizes, settings.batch_size, self._seed(number))
-        for step, numbers in enumerate(with_bar(order, f"epoch {number}", len(order), settings)):
-            batch = Batch(model.plan, [train[place] for place in numbers], numbers, training=True)
-            done = (number - 1 + (step + 0.5) / len(order)) / settings.epochs
-            total += trainer.step(batch, pace(done, settings.warmup)) * len(numbers)
+        order, steps = (
+            shuffled(train, sizes, settings.batch_size, self._seed(number)),
+            -(-len(train) // settings.batch_size),
+        )
+        for step, (numbers, table) in enumerate(with_bar(order, f"epoch {number}", steps, settings)):
+            own = numbers[team.rank :: team.size]
+            batch = Batch(self._model.plan, [table[place] for place in own], own, training=True)
+            done = (number - 1 + (step + 0.5) / steps) / settings.epochs
+            total += trainer.step(batch, pace(done, settings.warmup), len(own) / len(numbers)) * len(own)
+        total = sum(team.gathered(total))
+        return team.from_leader(lambda: self._assessed(number, total, started))
+
+    def _assessed(self, number: int, total: float, started: float) -> Epoch:
+        model, settings, train = self._model, self._settings, self._train
         for node in model.plan.nodes:
             if isinstance(node.sensor, FittedLearner) and follows_gradients(model.plan, node):
                 node.sensor.fit(lessons(node, batches(model.plan, train, settings.batch_size)))
@@ -121,7 +144,20 @@ class Run:
         saved.optimizer = trainer.state()
         write_model(self._out / CHECKPOINT, saved)
 
-    def _resumed(self, out: Path) -> Saved:
+    def _checkpoint(self, *, resume: bool, overwrite: bool) -> Saved | None:
+        """Return what to go on from, and raise if the folder is not this run's to write to."""
+        if not (out := self._out):
+            return None
+        checkpoint = self._resumable(out) if resume and holds_model(out / CHECKPOINT) else None
+        require_ours(out)
+        if holds_model(out) and not (checkpoint or overwrite or (resume and _is_first_epoch(out))):
+            advice = "It has no checkpoint to resume from" if resume else "Go on with --resume"
+            raise ModelError(
+                f"{out} already holds a model. {advice}; replace it with --overwrite, or name a new folder."
+            )
+        return checkpoint
+
+    def _resumable(self, out: Path) -> Saved:
         checkpoint = read_model(out / CHECKPOINT)
         for name, then in checkpoint.training["terms"].items():
             if self._terms.get(name, then) != then:
@@ -129,14 +165,12 @@ class Run:
                     f"The run in {out} had {name} = {then}, but this one has {self._terms[name]}. Resume with the same "
                     "data and settings, or start again with --overwrite."
                 )
-        self._model.restore(checkpoint, str(out))
-        self._history = self._model.history
         return checkpoint
 
     def _seed(self, epoch: int) -> np.random.Generator:
         """Each epoch has its own seed, so a resumed run draws what the first would have."""
         random = np.random.default_rng([self._settings.seed, epoch])
-        torch.default_generator.manual_seed(int(random.integers(2**63)))
+        torch.manual_seed(int(random.integers(2**63)) + self._team.rank)  # the same order, but each its own dropout
         return random
 
     def _out_of_patience(self) -> bool:

@@ -1,5 +1,6 @@
-"""Gradient steps, and the order in which an epoch takes the samples."""
+"""Gradient steps."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +10,14 @@ from torch import Tensor, nn
 
 from regr.errors import RegrError
 from regr.program.losses import Losses
-from regr.program.preparation import Samples
+from regr.program.samples import Samples
 from regr.program.settings import Settings
+from regr.program.team import Team
 from regr.sensor import TorchLearner
 from regr.sensor.base import State
 from regr.sensor.batch import Batch, batches
 from regr.sensor.plan import Plan
 
-_BATCHES_SORTED_TOGETHER = 16
 _MULTIPLIERS = "multipliers"
 
 
@@ -50,8 +51,8 @@ class Epoch:
 class Trainer:
     """The optimizer over every torch module of a program."""
 
-    def __init__(self, plan: Plan, losses: Losses, settings: Settings) -> None:
-        self._losses, self._settings = losses, settings
+    def __init__(self, plan: Plan, losses: Losses, settings: Settings, team: Team) -> None:
+        self._losses, self._settings, self._team = losses, settings, team
         rates: dict[nn.Parameter, float] = {}
         # In a fixed order, so that a checkpoint's optimizer state finds its weights again.
         for node in sorted(plan.nodes, key=str):
@@ -66,10 +67,22 @@ class Trainer:
         elif groups:
             self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
 
-    def step(self, batch: Batch, pace: float = 1.0) -> float:
-        """Learn from one batch at this share of the peak learning rate, and return its loss."""
+    def step(self, batch: Batch, pace: float = 1.0, share: float = 1.0) -> float:
+        """Learn from one batch, and return its mean loss.
+
+        Args:
+            pace: the share of the peak learning rate.
+            share: of the samples that the whole team has in this step.
+        """
         if self.optimizer is None:
             return 0.0
+        loss = self._differentiate(batch, share) if batch.samples else 0.0
+        self._team.add_gradients(self._weights)
+        self._average_multipliers(share)
+        self._update(self.optimizer, batch, pace)
+        return loss
+
+    def _differentiate(self, batch: Batch, share: float) -> float:
         with torch.enable_grad():
             losses = self._losses(batch)
             loss = losses.sum()
@@ -79,15 +92,24 @@ class Trainer:
             cause = batch.not_a_number(batch.plan.values[blamed][0].node)
             raise TrainingError(f"The loss of {target} is {value}, so training stopped before that step. {cause}")
         if loss.requires_grad:
-            loss.backward()  # type: ignore[no-untyped-call]
-            self._update(self.optimizer, batch, pace)
+            loss.backward(torch.tensor(share))  # type: ignore[no-untyped-call]
         return value
+
+    def _average_multipliers(self, share: float) -> None:
+        teaching = self._losses.teaching
+        if teaching and not teaching.joint and self._team.size > 1:
+            mean: dict[str, float] = defaultdict(float)
+            for weight, multipliers in self._team.gathered((share, teaching.constraint_loss.multipliers)):
+                for axiom, multiplier in multipliers.items():
+                    mean[axiom] += weight * multiplier
+            teaching.constraint_loss.multipliers = mean
 
     def _update(self, optimizer: torch.optim.Optimizer, batch: Batch, pace: float) -> None:
         try:
             if not nn.utils.clip_grad_norm_(self._weights, self._settings.clip or np.inf, foreach=True).isfinite():
+                sample = batch.name(0) if batch.samples else "another process's samples"
                 raise TrainingError(
-                    f"A gradient is not finite in the batch with {batch.name(0)}, so training stopped before that "
+                    f"A gradient is not finite in the batch with {sample}, so training stopped before that "
                     "step. Look for a division, root or logarithm at zero in the modules and the loss functions."
                 )
             for group, rate in zip(optimizer.param_groups, self._rates, strict=True):
@@ -129,13 +151,3 @@ def sample_sizes(plan: Plan, samples: Samples, size: int) -> Any:
     for batch in batches(plan, samples, size) if parts else ():
         sizes[batch.numbers] = sum(np.diff(batch.bounds(kind)) for kind in parts)
     return sizes
-
-
-def shuffled(sizes: Any, size: int, random: np.random.Generator) -> list[list[int]]:
-    """Return random batches of samples of similar sizes, which wastes little on padding."""
-    order, found = random.permutation(len(sizes)), []
-    # Small data is not sorted: every epoch would have the same batches.
-    span = size * min(_BATCHES_SORTED_TOGETHER, max(len(sizes) // (4 * size), 1))
-    for pool in np.split(order, range(span, len(order), span)):
-        found += np.split(pool[np.argsort(sizes[pool], kind="stable")], range(size, len(pool), size))
-    return [found[place].tolist() for place in random.permutation(len(found))]

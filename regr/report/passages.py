@@ -12,6 +12,7 @@ from regr.sensor.batch import Batch
 from regr.sensor.columns import is_sequence
 from regr.sensor.readers import ReaderSensor
 from regr.sensor.rows import Kind
+from regr.sensor.spans import Mention, is_token
 
 Thing: TypeAlias = tuple[str] | tuple[str, int, int]  # a row's text, and its first and last word if it has a place
 
@@ -36,7 +37,7 @@ class Passages:
         readers = (node.sensor for node in plan.nodes if not node.is_label)
         self.keys = {"id", *(sensor.key for sensor in readers if isinstance(sensor, ReaderSensor))}
         self.parts = Layout(batch, [kind for kind in plan.makers if not kind.arguments and plan.is_fixed(kind)])
-        textual = (kind for kind, texts in self.parts.texts.items() if all(isinstance(text, str) for text in texts))
+        textual = (kind for kind, texts in self.parts.texts.items() if all(map(is_token, texts)))
         filled = (kind for kind in textual if self.parts.texts[kind])
         self.tokens = max(filled, key=lambda kind: (len(kind.lineage), len(self.parts.texts[kind])), default=None)
         bounds = {kind: texts for kind, texts in outcome.texts.items() if kind is not self.tokens}
@@ -119,6 +120,8 @@ class Passage:
 
 
 def _bounds(value: Any) -> tuple[int, int] | None:
+    if isinstance(value, Mention):
+        return value.bounds
     if not isinstance(value, tuple | list):
         return None
     if len(value) == 2 and all(isinstance(end, Integral) for end in value):

@@ -36,6 +36,7 @@ class Sensor:
 
     reads_text: ClassVar[bool] = False  # whether the text of a whole, as its input, is split into one word a row
     reads_numbers: ClassVar[bool] = False  # whether every input must be numbers, which is then checked before training
+    covered: tuple[Property, ...] = ()  # the inputs that it finds by its rows' bounds, and not by containment
 
     def __init__(self, *inputs: Property) -> None:
         for source in inputs:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import combinations
-from math import log
+from math import inf, log
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -127,20 +127,31 @@ class CandidateSensor(RowSensor):
 
 
 class LikelySensor(Sensor):
-    """Whether any of the log-odds that it reads gives a row at least this probability: a learned `among`."""
+    """Whether any of the log-odds that it reads gives a row at least this probability: a learned `among`.
 
-    def __init__(self, *scores: Property, probability: float = 0.02) -> None:
+    Args:
+        least, most: how many rows of each whole to take, the likeliest first, whatever their probability.
+    """
+
+    def __init__(self, *scores: Property, probability: float = 0.02, least: int = 0, most: float = inf) -> None:
         super().__init__(*scores)
         if not scores or not 0 < probability < 1:
             raise DeclarationError("LikelySensor needs one or more properties, and a probability between 0 and 1.")
-        self.probability = probability
+        if not 0 <= least <= most:
+            raise DeclarationError(f"LikelySensor needs 0 <= least <= most, not {least} and {most}.")
+        self.probability, self.least, self.most = probability, least, most
 
     def compute(self, batch: Batch, node: Node) -> Column:
         scores = [tensor.detach().float().numpy() for tensor in batch.tensors(self.inputs, node.kind)]
         if all(source.name == LABEL for source in self.inputs):  # two numbers are then the logits of no and yes
             scores = [own[:, 1] - own[:, 0] if own.shape[1:] == (2,) else own for own in scores]
         best = np.maximum.reduce([own if own.ndim == 1 else own.reshape(len(own), -1).max(axis=1) for own in scores])
-        return torch.from_numpy(best >= log(self.probability / (1 - self.probability)))
+        likely = best >= log(self.probability / (1 - self.probability))
+        if self.least or self.most < inf:
+            rows = batch.rows(node.kind)
+            rank = rows.positions[np.lexsort((-best, rows.wholes)).argsort()]
+            likely = (rank < self.least) | (likely & (rank < self.most))
+        return torch.from_numpy(likely)
 
 
 def tuple_rows(batch: Batch, kind: Kind, arguments: Indices) -> tuple[Rows, Column]:

@@ -100,32 +100,3 @@ class PairFeature(Sensor):
     def ends(batch: Batch, node: Node) -> tuple[Tensor, Tensor]:
         arguments = torch.from_numpy(batch.rows(node.kind).arguments)
         return arguments[:, 0], arguments[:, 1]
-
-
-class DistanceSensor(PairFeature):
-    """The distance from a pair's first row to its second as log(1 + d), negative where the first comes later."""
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def compute(self, batch: Batch, node: Node) -> Column:
-        first, second = batch.rows(node.kind).arguments.T
-        distance = (second - first).astype(np.float32)
-        return torch.from_numpy(np.copysign(np.log1p(np.abs(distance)), distance))
-
-
-class BetweenSensor(PairFeature):
-    """The maximum of its inputs over the rows between a pair's two, or zeros where they are neighbours."""
-
-    def compute(self, batch: Batch, node: Node) -> Column:
-        first, second = self.ends(batch, node)
-        start, length = torch.minimum(first, second) + 1, (second - first).abs() - 1
-        # Level k holds the maximum of the 2**k rows from each row on; any stretch is two of those, overlapping.
-        levels = [batch.features(self.inputs, node.kind.arguments[0])]
-        while 2 ** len(levels) <= length.max():
-            levels.append(torch.maximum(levels[-1], levels[-1].roll(-(2 ** (len(levels) - 1)), 0)))
-        size, table = len(levels[0]), torch.cat([*levels, torch.zeros_like(levels[0][:1])])
-        level = length.clamp(min=1).double().log2().long()
-        left = level * size + start
-        halves = (torch.where(length > 0, rows, len(table) - 1) for rows in (left, left + length - 2**level))
-        return torch.maximum(*(table.index_select(0, rows) for rows in halves))

@@ -53,7 +53,7 @@ class TorchLearner(Learner):
 
     def state(self) -> State:
         assert self.module is not None
-        return State({"sizes": self.sizes}, dict(self.module.state_dict()))
+        return State({"sizes": self.sizes}, {name: array.cpu() for name, array in self.module.state_dict().items()})
 
     def restore(self, state: State) -> None:
         sizes = state.values["sizes"]
@@ -64,6 +64,8 @@ class TorchLearner(Learner):
 
 class ModuleLearner(TorchLearner):
     """Any torch module. It is called with a tensor for each input, whose first axis is the rows.
+
+    It stays on its device: after `module.cuda()`, its inputs go to the GPU and its output comes back.
 
     Args:
         columns: where it is assigned to several concepts, their order in its output.
@@ -97,8 +99,10 @@ class ModuleLearner(TorchLearner):
         return not any(isinstance(weight, nn.UninitializedParameter) for weight in self._given.parameters())
 
     def compute(self, batch: Batch, node: Node) -> Column:
-        output: Tensor = self.built(batch, node)(*batch.tensors(self.inputs, node.kind))
-        return output
+        module = self.built(batch, node)
+        device = next((weight.device for weight in module.parameters()), None)
+        output: Column = module(*(tensor.to(device) for tensor in batch.tensors(self.inputs, node.kind)))
+        return output.cpu() if isinstance(output, Tensor) else output
 
 
 class VectorLearner(TorchLearner):

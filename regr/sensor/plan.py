@@ -172,7 +172,7 @@ class Plan:
             home = self.kind_of(source)
             seen_from = kind.whole if isinstance(node.sensor, SplitSensor) and kind.whole else kind
             above = any(home in near.lineage for near in (seen_from, *seen_from.arguments))
-            if not above and seen_from not in home.lineage:
+            if not above and seen_from not in home.lineage and source not in node.sensor.covered:
                 raise DeclarationError(
                     f"{node} reads {source}, but the rows of {kind} and of {home} are unrelated. Link the concepts "
                     "with is_a, has_a or contains."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from itertools import chain, pairwise
-from os import PathLike
+from os import PathLike, getenv
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,7 @@ class TransformerLearner(TorchLearner):
 
     A text longer than the encoder's window is read in overlapping windows, and each subword takes its vector from the
     one that gives it the most context. The saved model holds the tokenizer and the weights, so it loads offline.
+    It runs on a CUDA GPU where there is one.
 
     Args:
         name: a model on the Hugging Face hub, or a folder.
@@ -59,7 +60,8 @@ class TransformerLearner(TorchLearner):
         if freeze not in (None, "embeddings", "all"):
             raise DeclarationError(f"TransformerLearner can freeze 'embeddings' or 'all', not {freeze!r}.")
         self.name, self.window, self.freeze = str(name), window, freeze
-        self.bfloat16 = _has_bfloat16() if bfloat16 is None else bfloat16
+        self.device = _device()
+        self.bfloat16 = _has_bfloat16(self.device) if bfloat16 is None else bfloat16
         self._tokenizer: Any = None
 
     def settings(self) -> dict[str, Any]:
@@ -123,7 +125,7 @@ class TransformerLearner(TorchLearner):
         if self.freeze:
             (encoder if self.freeze == "all" else model.get_input_embeddings()).requires_grad_(False)
         assert isinstance(encoder, nn.Module)
-        return encoder
+        return encoder.to(self.device)
 
     def _windows(self, words: list[str], encoding: Any) -> Iterator[tuple[Indices, Indices]]:
         """Yield each window's subwords, and the word that each gives its vector to, or -1."""
@@ -153,8 +155,9 @@ class TransformerLearner(TorchLearner):
         ids = np.full((len(windows), rows.counts.max()), self.sizes["config"].get("pad_token_id") or 0)
         ids[rows.wholes, rows.positions] = np.concatenate(windows)
         mask = torch.from_numpy(np.arange(ids.shape[1]) < rows.counts[:, None])
-        with torch.autocast("cpu", torch.bfloat16, enabled=training and self.bfloat16):
-            hidden: Tensor = model(input_ids=torch.from_numpy(ids), attention_mask=mask.long())[0]
+        given = [tensor.to(self.device) for tensor in (torch.from_numpy(ids), mask.long())]
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=training and self.bfloat16):
+            hidden: Tensor = model(input_ids=given[0], attention_mask=given[1])[0].cpu()
         places = torch.from_numpy(rows.wholes * ids.shape[1] + rows.positions)
         return hidden.flatten(0, 1).index_select(0, places).float()
 
@@ -182,7 +185,15 @@ def _without_code(config: Any) -> Any:
     }
 
 
-def _has_bfloat16() -> bool:
+def _device() -> torch.device:
+    """Under a launcher, the processes of one machine take its GPUs in turn."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return torch.device("cuda", int(getenv("LOCAL_RANK", "0")) % count) if count else torch.device("cpu")
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases of torch cannot tell
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
 

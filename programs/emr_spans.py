@@ -1,0 +1,60 @@
+"""Entities and their relations from plain tokens: the spans are predicted too. It needs regr[transformers].
+
+EMR_ONTOLOGY names another ontology, whose classes and relations are the data's types. EMR_ENCODER names another encoder.
+"""
+
+from os import getenv
+from pathlib import Path
+
+from regr import Concept, Program, forbid_overlaps, load_ontology, variables
+from regr.data import EntityRelationCorpus
+from regr.sensor import *
+
+graph = load_ontology(getenv("EMR_ONTOLOGY", Path(__file__).parents[1] / "ontologies" / "conll04.omn"))
+types, relations = graph.concepts, graph.relations
+names = ["sentence", "word", "span", "mention", "pair"]
+sentence, word, span, mention, pair = (Concept(name, iri=f"urn:regr:spans#{name}", graph=graph) for name in names)
+sentence.contains(word)
+sentence.contains(span)
+mention.is_a(span)
+pair.has_a(span, span)
+
+word["text"] = ReaderSensor("tokens")
+word["context"] = TransformerLearner(
+    getenv("EMR_ENCODER", "google-bert/bert-base-cased"), word["text"], freeze="embeddings"
+)
+word["as name"] = DenseLearner(word["context"], size=256, dropout=0.1)
+word["as argument"] = DenseLearner(word["context"], size=192, dropout=0.1)
+word["as link"] = DenseLearner(word["context"], size=192, dropout=0.1)
+
+word_spans(span, word["text"], longest=8)
+span["words"] = CoverSensor(word["as name"], bounds=span["bounds"])
+span["encoding"] = DenseLearner(span["words"], size=192, dropout=0.1)
+
+# The likely spans are paired. The next best ones teach the relations to refuse a wrong span.
+span["likely"] = LikelySensor(*(own["label"] for own in types), least=7, most=30)
+span["argument"] = CoverSensor(word["as argument"], bounds=span["bounds"])
+pair["candidates"] = CandidateSensor(among=span["likely"])
+pair["between"] = BetweenSensor(word["as link"], bounds=span["bounds"])
+pair["distance"] = DistanceSensor(span["start"])
+pair["encoding"] = DenseLearner(
+    span["argument"], span["encoding"], pair["between"], pair["distance"], size=256, dropout=0.1
+)
+
+for own in types:
+    own.is_a(mention)
+    own["label"] = LabelSensor("entities", by=span["bounds"])
+    own["label"] = LogisticRegressionLearner(span["encoding"])
+for own in relations:
+    own.is_a(pair)
+    own["label"] = LabelSensor("relations", by=span["bounds"])
+    own["label"] = LogisticRegressionLearner(pair["encoding"])
+
+x, y = variables("x y")
+forbid_overlaps(mention)
+graph.require(mention(x) >> (sum(own(x) for own in types) >= 1), name="a mention has a type")
+for own in relations:
+    graph.require(own(x, y) >> (mention(x) & mention(y)), name=f"{own.name} joins two mentions")
+
+settings = dict(epochs=16, batch_size=8, learning_rate=0.001, warmup=0.1, patience=None)
+program = Program(graph, EntityRelationCorpus(spans=True), **settings)

@@ -1,0 +1,113 @@
+"""Several processes do what one does."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from regr.cli import app
+from regr.errors import InputError
+from regr.program import load_script
+from regr.program.storage import read_model
+from regr.program.team import Team
+
+SCRIPT = Path(__file__).with_name("two_heads.py")
+IN_EACH_PROCESS = """
+import sys, torch
+from regr.cli import app
+from regr.program import load_script
+from regr.program.team import Team
+
+script, data, folder = sys.argv[1:]
+rank = Team.launched().rank
+program = load_script(script, seed=rank)  # other first weights in each process
+program.fit(data, dev=data, objective="constraints", out=f"{folder}/constraints")
+torch.save(program.model.snapshot().states["basket[price]"].arrays, f"{folder}/{rank}.pt")
+app(["train", script, "--train", data, "--out", f"{folder}/independent"], standalone_mode=False)
+torch.distributed.barrier()
+app(["predict", script, data, "--model", f"{folder}/independent", "--output", f"{folder}/out.jsonl"])
+"""
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Thirteen samples, so that one batch has a single one and a process is left without."""
+    random, path = Random(0), tmp_path_factory.mktemp("data") / "baskets.jsonl"
+    samples = []
+    for number in range(13):
+        sizes = [random.gauss(0, 1) for _ in range(number % 3)]
+        kinds = [["fruit", "tool"] if size > -0.5 else "fruit" for size in sizes]  # which the constraint loss resists
+        samples.append({"sizes": sizes, "kinds": kinds, "weight": [number / 5], "price": None if number % 6 else 0.5})
+    path.write_text("\n".join(map(json.dumps, samples)))
+    return path
+
+
+@pytest.fixture(scope="module")
+def by_two(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("team")
+    (folder / "each.py").write_text(IN_EACH_PROCESS)
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    done = subprocess.run(
+        [*launcher, folder / "each.py", SCRIPT, data, folder], capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("epoch 1 ") == 2  # once for each training
+    return folder
+
+
+def regr(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize("objective", ["independent", "constraints"])
+def test_two_processes_learn_what_one_does(by_two, data, objective, tmp_path):
+    dev = data if objective == "constraints" else None
+    history = load_script(SCRIPT).fit(data, dev, objective=objective, out=tmp_path)
+    alone, together = (read_model(folder / "checkpoint") for folder in (tmp_path, by_two / objective))
+    for name, state in alone.states.items():
+        torch.testing.assert_close(together.states[name].arrays, state.arrays)
+    losses = [epoch.loss for epoch in load_script(SCRIPT).load(by_two / objective).history]
+    assert losses == pytest.approx([epoch.loss for epoch in history], rel=1e-5)
+    if objective == "constraints":
+        multipliers = alone.optimizer.values["multipliers"]
+        assert max(multipliers.values()) > 0.1
+        assert together.optimizer.values["multipliers"] == pytest.approx(multipliers, rel=1e-5)
+
+
+def test_each_process_ends_with_the_saved_model(by_two):
+    saved = read_model(by_two / "constraints").states["basket[price]"].arrays
+    for rank in range(2):
+        torch.testing.assert_close(torch.load(by_two / f"{rank}.pt"), saved, rtol=0, atol=0)
+
+
+def test_the_launchers_shards_make_up_the_output(by_two, data, tmp_path):
+    regr("predict", SCRIPT, data, "--model", by_two / "independent", "--output", tmp_path / "all.jsonl")
+    shards = [(by_two / f"out.{part}-of-2.jsonl").read_text() for part in (1, 2)]
+    assert all(shards) and "".join(shards) == (tmp_path / "all.jsonl").read_text()
+
+
+def test_shards_number_their_samples_as_the_whole_does(by_two, data, tmp_path):
+    command = ["predict", SCRIPT, data, "--model", by_two / "independent", "--output", tmp_path / "out.csv"]
+    for shard in ([], *(["--shard", f"{part}/3"] for part in (1, 2, 3))):
+        regr(*command, *shard)
+    rows = [row for shard in sorted(tmp_path.glob("out.*-of-3.csv")) for row in shard.read_text().splitlines()[1:]]
+    assert rows and rows == (tmp_path / "out.csv").read_text().splitlines()[1:]
+    with pytest.raises(InputError, match="not '0/3'"):
+        regr(*command, "--shard", "0/3")
+
+
+@pytest.mark.parametrize(("count", "size", "unit"), [(0, 2, 4), (3, 5, 4), (13, 2, 4), (100, 7, 1)])
+def test_every_sample_is_in_one_shard(count, size, unit):
+    assert [number for rank in range(size) for number in Team(rank, size).shard(count, unit)] == list(range(count))
