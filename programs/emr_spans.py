@@ -1,6 +1,6 @@
 """Entities and their relations from plain tokens: the spans are predicted too. It needs regr[transformers].
 
-EMR_ONTOLOGY names another ontology, whose classes and relations are the data's types. EMR_ENCODER names another encoder.
+Set EMR_ONTOLOGY to an ontology whose classes and relations are your data's types, and EMR_ENCODER to another encoder.
 """
 
 from os import getenv
@@ -9,6 +9,8 @@ from pathlib import Path
 from regr import Concept, Program, forbid_overlaps, load_ontology, variables
 from regr.data import EntityRelationCorpus
 from regr.sensor import *
+
+ENCODER = getenv("EMR_ENCODER", "google-bert/bert-base-cased")
 
 graph = load_ontology(getenv("EMR_ONTOLOGY", Path(__file__).parents[1] / "ontologies" / "conll04.omn"))
 types, relations = graph.concepts, graph.relations
@@ -20,14 +22,12 @@ mention.is_a(span)
 pair.has_a(span, span)
 
 word["text"] = ReaderSensor("tokens")
-word["context"] = TransformerLearner(
-    getenv("EMR_ENCODER", "google-bert/bert-base-cased"), word["text"], freeze="embeddings"
-)
+word["context"] = TransformerLearner(ENCODER, word["text"], freeze="embeddings")
 word["as name"] = DenseLearner(word["context"], size=256, dropout=0.1)
 word["as argument"] = DenseLearner(word["context"], size=192, dropout=0.1)
 word["as link"] = DenseLearner(word["context"], size=192, dropout=0.1)
 
-word_spans(span, word["text"], longest=8)
+word_spans(span, word["text"], longest=10)
 span["words"] = CoverSensor(word["as name"], bounds=span["bounds"])
 span["encoding"] = DenseLearner(span["words"], size=192, dropout=0.1)
 
@@ -37,9 +37,8 @@ span["argument"] = CoverSensor(word["as argument"], bounds=span["bounds"])
 pair["candidates"] = CandidateSensor(among=span["likely"])
 pair["between"] = BetweenSensor(word["as link"], bounds=span["bounds"])
 pair["distance"] = DistanceSensor(span["start"])
-pair["encoding"] = DenseLearner(
-    span["argument"], span["encoding"], pair["between"], pair["distance"], size=256, dropout=0.1
-)
+features = span["argument"], span["encoding"], pair["between"], pair["distance"]
+pair["encoding"] = DenseLearner(*features, size=256, dropout=0.1)
 
 for own in types:
     own.is_a(mention)
@@ -48,7 +47,7 @@ for own in types:
 for own in relations:
     own.is_a(pair)
     own["label"] = LabelSensor("relations", by=span["bounds"])
-    own["label"] = LogisticRegressionLearner(pair["encoding"])
+    own["label"] = LogisticRegressionLearner(pair["encoding"], threshold=0.25)
 
 x, y = variables("x y")
 forbid_overlaps(mention)

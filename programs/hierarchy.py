@@ -7,6 +7,8 @@ import argparse
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import regr
 from regr.data import Tabular
 from regr.data.files import refuse_overwriting
@@ -14,17 +16,20 @@ from regr.data.opening import open_table
 from regr.data.writing import write_table
 from regr.sensor import *
 
+SETTINGS = dict(objective="likelihood", epochs=30, batch_size=64, learning_rate=0.003, weight_decay=0.1, clip=None)
+NETWORKS = 3  # the mean of probabilities that agree with the hierarchy agrees with it too
+
 
 def declare(graph, labels, features):
     classes, row = graph.concepts, regr.Concept("row", iri="urn:regr:hierarchy#row", graph=graph)
     row["features"] = ReaderSensor("features")
-    row["scaled"] = ScaleSensor(row["features"], noise=0.5)
-    row["hidden"] = DenseLearner(row["scaled"], size=512)
+    row["scaled"] = ScaleSensor(row["features"], noise=0.4)
+    row["first"] = DenseLearner(row["scaled"], size=512)
+    row["second"] = DenseLearner(row["first"], size=512, dropout=0.7)
     for concept in classes:
         concept["label"] = LabelSensor(labels)
-        concept["label"] = HierarchicalLearner(row["hidden"], dropout=0.6)
-    settings = dict(objective="likelihood", epochs=30, batch_size=64, learning_rate=0.003, weight_decay=1, clip=None)
-    return classes, regr.Program(graph, Tabular(features=features), **settings)
+        concept["label"] = HierarchicalLearner(row["second"], dropout=0.7)
+    return classes, regr.Program(graph, Tabular(features=features), **SETTINGS)
 
 
 def main():
@@ -38,15 +43,18 @@ def main():
     given = parser.parse_args()
     refuse_overwriting(given.probabilities, [given.train, given.valid, given.test, given.ontology], "--probabilities")
 
-    graph = regr.load_ontology(given.ontology) if given.ontology else regr.load_hierarchy(given.train)
     columns = open_table(given.train).names
     labels = given.labels or columns[-1]
-    classes, program = declare(graph, labels, [name for name in columns if name.lower() not in (labels.lower(), "id")])
-    test = program.read(given.test)
-    program.fit([sample for file in (given.train, given.valid) if file for sample in program.read(file)])
-
-    rows = (prediction.probabilities() for prediction in program.stream(test))
-    write_table(given.probabilities, [each.name for each in classes], ([row[each] for each in classes] for row in rows))
+    features = [name for name in columns if name.lower() not in (labels.lower(), "id")]
+    total = 0
+    for seed in range(NETWORKS):
+        graph = regr.load_ontology(given.ontology) if given.ontology else regr.load_hierarchy(given.train)
+        classes, program = declare(graph, labels, features)
+        test = program.read(given.test)
+        program.fit([sample for file in (given.train, given.valid) if file for sample in program.read(file)], seed=seed)
+        rows = (prediction.probabilities() for prediction in program.stream(test))
+        total += np.array([[row[each] for each in classes] for row in rows])
+    write_table(given.probabilities, [each.name for each in classes], (row.tolist() for row in total / NETWORKS))
 
 
 if __name__ == "__main__":

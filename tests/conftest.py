@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.encoder import save_encoder
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,8 @@ def shared_data():
     if not DATA.is_dir():
         pytest.skip("needs the public data in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("bert"))

@@ -23,3 +23,21 @@ def test_the_examples_run(page, capsys, monkeypatch, tmp_path):
     for code, printed in PAGES[page]:
         exec(code, names)
         assert capsys.readouterr().out == printed
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    prose = EXAMPLE.sub("", page.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_readme_shows_its_ontology():
+    assert (ROOT / "ontologies" / "pets.omn").read_text() in (ROOT / "README.md").read_text(encoding="utf-8")

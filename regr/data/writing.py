@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from math import isfinite
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -27,6 +28,8 @@ def cell(value: Any) -> str:
     """Return a value as a cell of CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     if isinstance(value, str):
         text = f"'{value}" if _FORMULA.match(value) else value
+    elif type(value) is float and isfinite(value):  # JSON's form, without the cost of an encoder for each cell
+        return repr(value)
     else:
         text = "" if value is None else json.dumps(value, ensure_ascii=False, default=_plain)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from math import log
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -132,10 +133,26 @@ class VectorLearner(TorchLearner):
 
 
 class LogisticRegressionLearner(VectorLearner):
-    """Log-odds, linear in its inputs. All the heads over the same inputs run as one matrix product."""
+    """Log-odds, linear in its inputs. All the heads over the same inputs run as one matrix product.
+
+    Args:
+        threshold: the learned probability at which, outside training, the log-odds are 0. A lower one favours recall.
+    """
+
+    def __init__(
+        self,
+        *arguments: int | Property,
+        dropout: float = 0.0,
+        threshold: float = 0.5,
+        learning_rate: float | None = None,
+    ) -> None:
+        super().__init__(*arguments, dropout=dropout, learning_rate=learning_rate)
+        if not 0 < threshold < 1:
+            raise DeclarationError(f"threshold is a probability between 0 and 1, not {threshold!r}.")
+        self._shift = log((1 - threshold) / threshold)
 
     def sharing(self) -> Hashable:
-        return tuple(source.resolve() for source in self.inputs), self.dropout, self.learning_rate
+        return tuple(source.resolve() for source in self.inputs), self.dropout, self._shift, self.learning_rate
 
     def build(self, **sizes: Any) -> nn.Module:
         return nn.Sequential(nn.Dropout(self.dropout), nn.Linear(sizes["width"], sizes["heads"]))
@@ -148,6 +165,8 @@ class LogisticRegressionLearner(VectorLearner):
     def compute(self, batch: Batch, node: Node) -> Column:
         features = self.features(batch, node)
         scores: Tensor = self.built(batch, node, width=features.shape[1], heads=len(node.properties))(features)
+        if self._shift and not batch.training:
+            scores = scores + self._shift
         return scores if len(node.properties) > 1 else scores.squeeze(1)
 
 

@@ -145,3 +145,14 @@ def test_a_span_is_written_with_the_relations_of_all_its_tokens_once():
         {"type": "Work_For", "head": 0, "tail": 1},
         {"type": "Hires", "head": 1, "tail": 0},
     ]
+
+
+def test_spans_keep_neighbours_and_nested_entities_apart(read):
+    more = [{"type": "Peop", "start": 2, "end": 3}, {"type": "Loc", "start": 3, "end": 4}]
+    record, corpus = RECORD | {"entities": RECORD["entities"] + more}, EntityRelationCorpus(spans=True)
+    [sample] = read(json.dumps([record]), corpus)
+    assert sample["entities"] == [(0, 2, "Peop"), (3, 5, "Org"), (2, 3, "Peop"), (3, 4, "Loc")]
+    assert sample["relations"] == [(0, 2, 3, 5, "Work_For")]
+    assert corpus.record(sample) == record
+    first, _ = read(CORP, corpus)
+    assert (first["entities"][1], first["relations"]) == ((1, 2, "Peop"), [(0, 1, 3, 4, "Work_For")])

@@ -18,6 +18,7 @@ from regr.sensor import (
     CandidateSensor,
     FunctionSensor,
     LabelSensor,
+    LogisticRegressionLearner,
     ModuleLearner,
     ReaderSensor,
     SensorError,
@@ -247,3 +248,17 @@ def test_classes_of_pairs_are_read_and_written_alike(still):
     labelled = program.predict([{"x": [5, 3]}])[0].labelled()
     assert labelled["order"] == [(0, 1, "higher"), (1, 0, "lower")]
     assert program.evaluate([labelled]).measures == {"pair['order'] accuracy": 1}
+
+
+def test_a_threshold_shifts_predictions_and_not_training(pets):
+    thing, _, dog, cat = pets
+    thing["size"] = ReaderSensor("size")
+    for concept, threshold in ((dog, 0.5), (cat, 0.2)):
+        concept["tame"] = ReaderSensor("tame")
+        concept["tame"] = LogisticRegressionLearner(thing["size"], threshold=threshold)
+    program = Program(thing, epochs=1, progress=False)
+    program.fit([{"size": 0.0, "tame": number < 30} for number in range(100)], batch_size=100, epochs=50)
+    [prediction] = program.predict([{"size": 0.0}])
+    assert prediction.confidence(dog["tame"]) == approx(0.3, abs=0.01)
+    assert prediction.confidence(cat["tame"]) == approx(0.3 * 4 / (0.3 * 4 + 0.7), abs=0.01)
+    assert (prediction[dog["tame"]], prediction[cat["tame"]]) == (False, True)

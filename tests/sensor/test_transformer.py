@@ -8,22 +8,10 @@ import torch
 from regr import Concept, Program
 from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor, SensorError, TransformerLearner
 from regr.sensor.base import State
+from tests.support.encoder import PIECES, SMALL
 
 transformers = pytest.importorskip("transformers")
 tokenizers = pytest.importorskip("tokenizers")
-
-PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[", "]", *"abcdefgh", *(f"##{letter}" for letter in "abcdefgh")]
-SMALL = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
-
-
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bert")
-    tokenizer = transformers.BertTokenizer(vocab={piece: number for number, piece in enumerate(PIECES)})
-    tokenizer.save_pretrained(folder)
-    config = transformers.BertConfig(vocab_size=len(PIECES) + 1, max_position_embeddings=12, **SMALL)
-    transformers.BertModel(config).save_pretrained(folder)
-    return folder
 
 
 def encode(learner, pieces):
