@@ -39,5 +39,6 @@ def test_the_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
-def test_the_readme_shows_its_ontology():
-    assert (ROOT / "ontologies" / "pets.omn").read_text() in (ROOT / "README.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(("page", "ontology"), [("README.md", "pets.omn"), ("docs/tutorial.md", "menu.omn")])
+def test_a_page_shows_its_ontology(page, ontology):
+    assert (ROOT / "ontologies" / ontology).read_text() in (ROOT / page).read_text(encoding="utf-8")

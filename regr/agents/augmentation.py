@@ -19,7 +19,7 @@ try:
     import gymnasium
     from gymnasium import spaces
 except ImportError:
-    raise RegrError("AugmentObservation needs Gymnasium: pip install 'regr[agents]'") from None
+    raise RegrError("regr.agents needs Gymnasium: pip install 'regr[agents]'") from None
 
 
 @dataclass(frozen=True)
