@@ -65,7 +65,7 @@ def write_inputs(scale):
         ("examples.csv", np.column_stack([states, actions]), [*sensors, "action"], "%d"),
     ):
         np.savetxt(name, table, form, ",", header=",".join(names), comments="")
-    extract(dict(zip(sensors, states[:2000].T, strict=True)), actions[:2000]).save("given.rules")
+    extract(states[:2000], actions[:2000], sensors=sensors).save("given.rules")
     program = emr()
     sentences = program.read(PROGRAMS / "data" / "emr.corp")
     program.fit(sentences, epochs=6, out="model")

@@ -49,8 +49,14 @@ def scored_cases(count, formulas):
         yield case, scores
 
 
+@pytest.fixture(params=["listing", "elimination"])
+def either_sum(request, monkeypatch):
+    if request.param == "elimination":
+        monkeypatch.setattr(circuit, "MOST_ATOMS", 0)
+
+
 @FORMULAS
-def test_what_is_called_exact_matches_enumeration(formulas):
+def test_what_is_called_exact_matches_enumeration(formulas, either_sum):
     exact = 0
     for case, scores in scored_cases(120, formulas):
         decoder = case.decoder()
@@ -71,6 +77,7 @@ def test_what_is_called_exact_matches_enumeration(formulas):
 @FORMULAS
 def test_approximations_keep_every_implication_and_exclusion(formulas, monkeypatch):
     monkeypatch.setattr(circuit, "MOST_ATOMS", 0)
+    monkeypatch.setattr(circuit, "MOST_NODES", 0)
     errors = {"exact": [], "propagation": [], "sampling": []}
     for case, scores in scored_cases(80, formulas):
         if case.cells and (expected := truth(case, scores)):
@@ -86,7 +93,7 @@ def test_approximations_keep_every_implication_and_exclusion(formulas, monkeypat
 
 
 @FORMULAS
-def test_gradients_are_the_mean_and_the_covariance(formulas):
+def test_gradients_are_the_mean_and_the_covariance(formulas, either_sum):
     for case, scores in scored_cases(60, formulas):
         if not case.cells or not (expected := truth(case, scores)):
             continue
@@ -108,8 +115,9 @@ def test_gradients_are_the_mean_and_the_covariance(formulas):
             assert gradient.numpy() == pytest.approx(mean * np.isfinite(scores), abs=1e-9)
 
 
-@pytest.mark.parametrize("most_atoms", [0, 63])
-def test_a_batch_and_its_chunks_change_nothing(most_atoms, monkeypatch):
+@pytest.mark.parametrize(("most_atoms", "most_nodes"), [(0, 0), (0, 1000), (63, 0)])
+def test_a_batch_and_its_chunks_change_nothing(most_atoms, most_nodes, monkeypatch):
+    monkeypatch.setattr(circuit, "MOST_NODES", most_nodes)
     monkeypatch.setattr(circuit, "MOST_ATOMS", most_atoms)
     monkeypatch.setattr(batch, "CHUNK_ROWS", 1)
     for case, _ in scored_cases(12, formulas=True):
@@ -117,6 +125,23 @@ def test_a_batch_and_its_chunks_change_nothing(most_atoms, monkeypatch):
             decoder, scores = case.decoder(), case.rng.normal(-1, 2, (5, case.cells))
             alone = np.vstack([flat(call(case, decoder.marginals, line, draws=4))[0] for line in scores])
             assert flat(call(case, decoder.marginals, scores, draws=4), 5)[0] == pytest.approx(alone, abs=1e-9)
+
+
+def test_spans_that_must_not_overlap_are_summed_exactly():
+    """Against the forward and backward sums over the ways to cover 40 words."""
+    span = Concept("span")
+    span.declare("start", "end")
+    regr.forbid_overlaps(span)
+    bounds = np.array([(start, end) for start in range(40) for end in range(start + 1, min(start + 4, 40) + 1)])
+    scores, (starts, ends) = np.random.default_rng(0).normal(0, 2, len(bounds)), bounds.T
+    before, after = np.ones(41), np.ones(41)
+    for word in range(1, 41):
+        before[word] = before[word - 1] + (before[starts] * np.exp(scores))[ends == word].sum()
+        after[40 - word] = after[41 - word] + (after[ends] * np.exp(scores))[starts == 40 - word].sum()
+    context = {"samples": np.zeros(len(bounds), int), "observed": {"start": starts, "end": ends}}
+    found = regr.Decoder(span.graph, [span]).marginals(scores[:, None], **context)
+    assert found.method == "exact"
+    assert found.probabilities[:, 0] == pytest.approx(before[starts] * np.exp(scores) * after[ends] / before[40])
 
 
 def tree(depth, width, *, covering=False):

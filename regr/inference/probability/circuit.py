@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from regr.inference.probability.elimination import MOST_NODES, Buckets, buckets_of
 from regr.inference.probability.network import Network, network_of
 from regr.inference.probability.reduction import TRUE, reduced
 from regr.inference.probability.shape import numbered, shape_of
@@ -27,13 +29,16 @@ class Listing(NamedTuple):
     costs: Floats
 
 
+Summed: TypeAlias = Listing | Buckets
+
+
 class Circuit(NamedTuple):
     """A program, ready for any scores.
 
     Attributes:
         node: of each atom, as in `Reduced`.
         constant: the score of the soft constraints that every output breaks.
-        listed: the parts that have few models, by listing, each as [parts, nodes].
+        listed: the parts that have few models or are thin, by how they are summed, each as [parts, nodes].
         sampled: the parts that are left.
         exact: for each node, with FALSE and TRUE at the end.
     """
@@ -41,7 +46,7 @@ class Circuit(NamedTuple):
     node: Ints
     constant: float
     network: Network
-    listed: list[tuple[Listing, Ints]]
+    listed: list[tuple[Summed, Ints]]
     sampled: Parts | None
     exact: Bools
 
@@ -50,7 +55,7 @@ class Circuit(NamedTuple):
         return "exact" if self.exact.all() else "sampling" if self.sampled else "propagation"
 
 
-def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes, Listing | None]) -> Circuit:
+def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes, Summed | None]) -> Circuit:
     """Compile a program whose scored atoms have the score 0 or an infinite one.
 
     Args:
@@ -70,8 +75,15 @@ def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes
     tangled = marks(part[shape.tangled], size)[part]
     unsolved = tangled | marks(part[shape.branching], size)[part]
 
-    small = unsolved & (np.bincount(part)[part] <= MOST_ATOMS)
-    listed, done = _listed(Parts.labelled(core.program.scores, rows, part, small), core.scored, listings)
+    listed, done, sizes = [], np.zeros(size, bool), np.bincount(part)[part]
+    for method, fitting in (
+        (_listing, unsolved & (sizes <= MOST_ATOMS)),
+        (buckets_of, tangled & (sizes <= MOST_NODES)),
+    ):
+        parts = Parts.labelled(core.program.scores, rows, part, fitting & ~done)
+        for summed, nodes in _listed(method, parts, core.scored, listings):
+            listed.append((summed, nodes))
+            done[nodes] = True
     sampled = tangled & ~done
     return Circuit(
         core.node,
@@ -84,26 +96,28 @@ def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes
 
 
 def _listed(
-    parts: Parts, scored: Bools, listings: dict[bytes, Listing | None]
-) -> tuple[list[tuple[Listing, Ints]], Bools]:
-    """List the parts that have few enough models, those that are alike as one. Also mark their nodes."""
+    method: Callable[[Rows, Floats, Bools], Summed | None],
+    parts: Parts,
+    scored: Bools,
+    listings: dict[bytes, Summed | None],
+) -> Iterator[tuple[Summed, Ints]]:
+    """Yield the parts that the method can take, those that are alike as one."""
     alike: dict[bytes, tuple[Parts, list[Ints]]] = {}
     for part in parts.slices(1):
         sizes = np.array([len(part.atoms), len(part.rows.row)])
-        key = b"".join(array.tobytes() for array in (sizes, scored[part.atoms], part.scores, *part.rows))
+        key = method.__name__.encode() + b"".join(
+            array.tobytes() for array in (sizes, scored[part.atoms], part.scores, *part.rows)
+        )
         alike.setdefault(key, (part, []))[1].append(part.atoms)
-    listed, done = [], np.zeros(len(scored), bool)
     for key, (part, nodes) in alike.items():
         try:
             listing = listings[key]
         except KeyError:
             if len(listings) >= MOST_LISTINGS:
                 listings.clear()
-            listing = listings[key] = _listing(part.rows, part.scores, scored[part.atoms])
+            listing = listings[key] = method(part.rows, part.scores, scored[part.atoms])
         if listing:
-            listed.append((listing, np.stack(nodes)))
-            done[listed[-1][1]] = True
-    return listed, done
+            yield listing, np.stack(nodes)
 
 
 def _listing(rows: Rows, costs: Floats, scored: Bools) -> Listing | None:
