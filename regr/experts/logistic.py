@@ -20,6 +20,8 @@ def fit_logistic(
     Newton's method, whose steps are found by conjugate gradients. The dense columns and the common sparse ones are
     strongly correlated, so they are preconditioned by their whole block of the Hessian, and the rest by its diagonal.
     """
+    if not len(dense):
+        return np.zeros(len(penalties))
     width = dense.shape[1]
     scattered = csr_array((len(dense), 0)) if sparse is None else sparse
     gathered = scattered.T.tocsr()
@@ -39,9 +41,8 @@ def fit_logistic(
     def newton_step(curvature: Floats, gradient: Floats) -> Floats:
         # Rows are taken in proportion to their curvature, so each stands for an equal share of it.
         share = curvature.sum() / _SAMPLED
-        rows, times = np.unique(
-            curvature.cumsum().searchsorted((np.arange(_SAMPLED) + 0.5) * share), return_counts=True
-        )
+        drawn = curvature.cumsum().searchsorted((np.arange(_SAMPLED) + 0.5) * share)
+        rows, times = np.unique(drawn, return_counts=True)
         sample = np.hstack([dense[rows], beside[rows].toarray()]) * np.sqrt(times * share)[:, None]
         block = np.linalg.inv(sample.T @ sample + np.diag(penalties[blocked]))
         diagonal = np.append(np.zeros(width), squares @ curvature) + penalties
