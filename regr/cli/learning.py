@@ -108,6 +108,8 @@ def predict(
     from regr.program.run import with_bar
 
     team = _team(shard)
+    if output and output.is_dir():
+        raise InputError(f"--output names a file, and {output} is a folder.")
     if output and team.size > 1:
         output = output.with_suffix(f".{team.rank + 1:0{len(str(team.size))}}-of-{team.size}{output.suffix}")
     if output:

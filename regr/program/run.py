@@ -59,6 +59,7 @@ class Run:
     def complete(self, *, resume: bool, overwrite: bool) -> list[Epoch]:
         model, settings, out, team = self._model, self._settings, self._out, self._team
         team.connect()
+        team.require_same(self._terms | {"epochs": settings.epochs, "patience": settings.patience})
         if checkpoint := team.from_leader(lambda: self._checkpoint(resume=resume, overwrite=overwrite)):
             model.restore(checkpoint, str(out))
             self._history = model.history
@@ -116,13 +117,18 @@ class Run:
             done = (number - 1 + (step + 0.5) / steps) / settings.epochs
             total += trainer.step(batch, pace(done, settings.warmup), len(own) / len(numbers)) * len(own)
         total = sum(team.gathered(total))
+        self._refit()
         return team.from_leader(lambda: self._assessed(number, total, started))
+
+    def _refit(self) -> None:
+        """Every process does it, since a module may read such a learner's output in the next epoch."""
+        plan = self._model.plan
+        for node in plan.nodes:
+            if isinstance(node.sensor, FittedLearner) and follows_gradients(plan, node):
+                node.sensor.fit(lessons(node, batches(plan, self._train, self._settings.batch_size)))
 
     def _assessed(self, number: int, total: float, started: float) -> Epoch:
         model, settings, train = self._model, self._settings, self._train
-        for node in model.plan.nodes:
-            if isinstance(node.sensor, FittedLearner) and follows_gradients(model.plan, node):
-                node.sensor.fit(lessons(node, batches(model.plan, train, settings.batch_size)))
         if not self._dev:
             return Epoch(number, total / len(train), None, None, perf_counter() - started, best=True)
         dev = measure(model, batches(model.plan, self._dev, settings.batch_size), model.losses(settings), check=False)

@@ -1,6 +1,8 @@
 """Several processes do what one does."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -17,20 +19,26 @@ from regr.program.storage import read_model
 from regr.program.team import Team
 
 SCRIPT = Path(__file__).with_name("two_heads.py")
+STACKED = Path(__file__).with_name("stacked.py")
 IN_EACH_PROCESS = """
-import sys, torch
+import pytest, sys, torch
 from regr.cli import app
 from regr.program import load_script
-from regr.program.team import Team
+from regr.program.team import Team, TeamError
 
-script, data, folder = sys.argv[1:]
+script, stacked, data, folder = sys.argv[1:]
 rank = Team.launched().rank
 program = load_script(script, seed=rank)  # other first weights in each process
 program.fit(data, dev=data, objective="constraints", out=f"{folder}/constraints")
+with pytest.raises(TeamError, match="Process 0 has samples = 13, but process 1 has 12"):
+    program.fit(list(program.read(data))[rank:])
 torch.save(program.model.snapshot().states["basket[price]"].arrays, f"{folder}/{rank}.pt")
+load_script(stacked).fit(data, out=f"{folder}/stacked")
 app(["train", script, "--train", data, "--out", f"{folder}/independent"], standalone_mode=False)
 torch.distributed.barrier()
-app(["predict", script, data, "--model", f"{folder}/independent", "--output", f"{folder}/out.jsonl"])
+options = ["--model", f"{folder}/independent", "--output", f"{folder}/out.jsonl"]
+app(["predict", script, data, *options], standalone_mode=False)
+torch.distributed.destroy_process_group()
 """
 
 
@@ -42,7 +50,10 @@ def data(tmp_path_factory):
     for number in range(13):
         sizes = [random.gauss(0, 1) for _ in range(number % 3)]
         kinds = [["fruit", "tool"] if size > -0.5 else "fruit" for size in sizes]  # which the constraint loss resists
-        samples.append({"sizes": sizes, "kinds": kinds, "weight": [number / 5], "price": None if number % 6 else 0.5})
+        kind = {"class": "heavy" if number > 6 else []}
+        samples.append(
+            kind | {"sizes": sizes, "kinds": kinds, "weight": [number / 5], "price": None if number % 6 else 0.5}
+        )
     path.write_text("\n".join(map(json.dumps, samples)))
     return path
 
@@ -60,9 +71,9 @@ def by_two(data, tmp_path_factory):
         "--nproc-per-node=2",
     ]
     done = subprocess.run(
-        [*launcher, folder / "each.py", SCRIPT, data, folder], capture_output=True, text=True, timeout=300
+        [*launcher, folder / "each.py", SCRIPT, STACKED, data, folder], capture_output=True, text=True, timeout=300
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     assert done.stderr.count("epoch 1 ") == 2  # once for each training
     return folder
 
@@ -86,6 +97,11 @@ def test_two_processes_learn_what_one_does(by_two, data, objective, tmp_path):
         assert together.optimizer.values["multipliers"] == pytest.approx(multipliers, rel=1e-5)
 
 
+def test_each_process_refits_a_learner_without_gradients(by_two, data):
+    alone, together = load_script(STACKED).fit(data), load_script(STACKED).load(by_two / "stacked").history
+    assert [epoch.loss for epoch in together] == pytest.approx([epoch.loss for epoch in alone], rel=1e-5)
+
+
 def test_each_process_ends_with_the_saved_model(by_two):
     saved = read_model(by_two / "constraints").states["basket[price]"].arrays
     for rank in range(2):
@@ -106,6 +122,41 @@ def test_shards_number_their_samples_as_the_whole_does(by_two, data, tmp_path):
     assert rows and rows == (tmp_path / "out.csv").read_text().splitlines()[1:]
     with pytest.raises(InputError, match="not '0/3'"):
         regr(*command, "--shard", "0/3")
+    with pytest.raises(InputError, match="is a folder"):
+        regr(*command[:-1], ".", "--shard", "1/3")
+
+
+def test_when_one_process_fails_the_other_says_so(by_two, data):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "PMI_SIZE": "2"}
+    command = [sys.executable, "-c", "from regr.cli import main; main()", "train", SCRIPT, "--train", data]
+    command += ["--out", by_two / "independent"]
+    processes = [
+        subprocess.Popen(command, env=os.environ | place | {"PMI_RANK": rank}, stderr=subprocess.PIPE, text=True)
+        for rank in "01"
+    ]
+    try:
+        first, second = (process.communicate(timeout=120)[1] for process in processes)
+    finally:
+        for process in processes:
+            process.kill()
+    assert "already holds a model" in first and "TeamError: The processes lost touch" in second
+    assert "Traceback" not in first + second and [process.returncode for process in processes] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("given", "team"),
+    [
+        ({"LOCAL_RANK": "-1"}, Team()),
+        ({"MASTER_ADDR": "127.0.0.1"}, Team()),
+        ({"MASTER_ADDR": "127.0.0.1", "RANK": "1", "WORLD_SIZE": "3"}, Team(1, 3)),
+        ({"MASTER_ADDR": "127.0.0.1", "OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}, Team(1, 2)),
+    ],
+)
+def test_a_process_finds_its_place(given, team, monkeypatch):
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    assert Team.launched() == team
 
 
 @pytest.mark.parametrize(("count", "size", "unit"), [(0, 2, 4), (3, 5, 4), (13, 2, 4), (100, 7, 1)])
