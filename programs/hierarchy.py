@@ -41,6 +41,8 @@ def main():
     parser.add_argument("--ontology", type=Path, help="OWL or OBO, for CSV")
     parser.add_argument("--labels", help="the column that lists a row's classes; by default, the last")
     given = parser.parse_args()
+    if not given.ontology and given.train.suffix.lower() in (".csv", ".tsv"):
+        parser.error(f"{given.train} does not declare a hierarchy, as ARFF does. Add --ontology.")
     refuse_overwriting(given.probabilities, [given.train, given.valid, given.test, given.ontology], "--probabilities")
 
     columns = open_table(given.train).names

@@ -121,7 +121,8 @@ class _Columns:
         """Return the columns side by side, with NaN for what is missing. ARFF's nominal ones are one-hot."""
         self._taken.update(columns)
         declared = self.table.attributes if isinstance(self.table, ArffTable) else []
-        nominal = {c: declared[c].values for c in columns if declared and declared[c].kind == "nominal"}
+        # Sorted, since a file for testing may declare the values in another order than that for training.
+        nominal = {c: sorted(declared[c].values) for c in columns if declared and declared[c].kind == "nominal"}
         numeric = iter(self.table.numbers(self.block, [c for c in columns if c not in nominal]).T)
         parts = [
             np.equal.outer(np.array(self.block.texts(c), str), nominal[c]) if c in nominal else next(numeric)

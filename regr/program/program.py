@@ -22,7 +22,7 @@ from regr.program.outcome import Outcome
 from regr.program.prediction import Prediction
 from regr.program.preparation import lessons, require_labels
 from regr.program.run import Run, with_bar
-from regr.program.samples import Indexed, Samples, is_indexed, rereadable
+from regr.program.samples import Samples, iterable, rereadable
 from regr.program.settings import Settings
 from regr.program.storage import read_model, write_model
 from regr.program.team import Team
@@ -224,11 +224,7 @@ class Program:
             return read_samples(Path(data), self.format, keys_of(self.model.plan))
         if hasattr(data, "iloc"):
             return frame_samples(data, self._vectors)
-        if not isinstance(data, Iterable) and not hasattr(data, "__getitem__"):
-            raise InputError(f"Data is a file, a DataFrame or a list of samples, not {data!r}.")
-        if isinstance(data, Mapping):
-            raise InputError("Data is a file or a list of samples, not one sample. Put it in a list.")
-        return Indexed(data) if is_indexed(data) and not isinstance(data, list) else data
+        return iterable(data)
 
     def write(
         self,

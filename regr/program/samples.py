@@ -1,10 +1,11 @@
 """Data that is read many times, and the order in which an epoch takes it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from torch.utils.data import DataLoader, IterableDataset
 
 from regr.errors import InputError
 
@@ -26,7 +27,15 @@ class Indexed:
         self.dataset = dataset
 
     def __iter__(self) -> Iterator[Record]:
-        return (self.dataset[number] for number in range(len(self)))
+        for number in range(len(self)):
+            try:
+                sample = self.dataset[number]
+            except LookupError as error:
+                raise InputError(
+                    f"The data has a length of {len(self)}, but data[{number}] raised {error!r}. If its samples are "
+                    "not numbered from 0, pass a list of them."
+                ) from error
+            yield sample
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -53,10 +62,19 @@ class Stream:
         return self._count
 
 
-def is_indexed(data: object) -> bool:
-    """A torch IterableDataset has `__getitem__` too, but only to refuse it."""
-    is_sized = hasattr(data, "__getitem__") and hasattr(data, "__len__")
-    return is_sized and (isinstance(data, Sequence) or not isinstance(data, Iterable))
+def iterable(data: Any) -> Iterable[Record]:
+    """Return the samples of a collection, a stream or a torch data set."""
+    if not isinstance(data, Iterable) and not hasattr(data, "__getitem__"):
+        raise InputError(f"Data is a file, a DataFrame or a list of samples, not {data!r}.")
+    if isinstance(data, Mapping):
+        raise InputError("Data is a file or a list of samples, not one sample. Put it in a list.")
+    if isinstance(data, DataLoader) and data.batch_sampler is not None:
+        raise InputError("This DataLoader gives batches, and regr makes its own from samples. Pass its `dataset`.")
+    # An IterableDataset has `__getitem__` too, but only to refuse it.
+    if hasattr(data, "__getitem__") and hasattr(data, "__len__") and not isinstance(data, IterableDataset | list):
+        return Indexed(data)
+    samples: Iterable[Record] = data
+    return samples
 
 
 def rereadable(data: Iterable[Record]) -> Samples:

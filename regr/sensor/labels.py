@@ -97,7 +97,8 @@ class LabelSensor(Sensor):
     def _mark_rows(self, gold: Any, batch: Batch, node: Node, values: list[Any]) -> None:
         places = batch.enclosing(node.kind, batch.plan.root).tolist()
         rows, columns = list[int](), list[int]()
-        for row, value in enumerate(values):
+        for row, given in enumerate(values):
+            value = given.tolist() if isinstance(given, torch.Tensor) else given  # a tensor hashes by its identity
             if value is None:
                 gold[row] = np.nan
                 continue

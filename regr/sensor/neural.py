@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from math import log
 from typing import TYPE_CHECKING, Any
 
@@ -101,7 +102,7 @@ class ModuleLearner(TorchLearner):
 
     def compute(self, batch: Batch, node: Node) -> Column:
         module = self.built(batch, node)
-        device = next((weight.device for weight in module.parameters()), None)
+        device = next((own.device for own in chain(module.parameters(), module.buffers())), None)
         output: Column = module(*(tensor.to(device) for tensor in batch.tensors(self.inputs, node.kind)))
         return output.cpu() if isinstance(output, Tensor) else output
 

@@ -86,7 +86,7 @@ def test_vectors_follow_the_names_and_not_the_order_of_the_columns(file):
     assert program.read(file("a.csv", "Weight,height\n3,1\n"))[0]["size"].tolist() == [1, 3]
     arff = "@attribute a real\n@attribute kind {Dog,cat}\n@attribute coat {short,long}\n@data\n?,cat,long\n"
     (sample,) = pets(key="features").read(file("a.arff", arff))
-    np.testing.assert_array_equal(sample["features"], [np.nan, 0, 1])
+    np.testing.assert_array_equal(sample["features"], [np.nan, 1, 0])  # "long" sorts before "short"
 
 
 def test_conll_in_every_scheme(file):

@@ -168,3 +168,25 @@ def test_the_hierarchy_program(kind, tmp_path, monkeypatch):
     assert len(found) == 60
     assert all(row[child] <= row[parent] for row in found for parent, child in edges)
     assert found[0]["dog"] < 0.3 < 0.7 < found[-1]["dog"]
+
+
+def run_hierarchy(monkeypatch, train, test, output):
+    arguments = ["hierarchy.py", "--train", train, "--test", test, "--probabilities", output]
+    monkeypatch.setattr(sys, "argv", list(map(str, arguments)))
+    runpy.run_path(str(PROGRAMS / "hierarchy.py"), run_name="__main__")
+
+
+def test_the_order_in_which_a_file_declares_nominal_values_changes_nothing(tmp_path, monkeypatch):
+    header = "@relation r\n@attribute colour {%s}\n@attribute class hierarchical 01,02\n@data\n"
+    train, test, output = (tmp_path / name for name in ("train.arff", "test.arff", "out.csv"))
+    train.write_text(header % "red,blue" + "red,01\nblue,02\n" * 8)
+    test.write_text(header % "blue,red" + "red,?\n")
+    run_hierarchy(monkeypatch, train, test, output)
+    first, second = map(float, output.read_text().splitlines()[1].split(","))
+    assert first > 0.5 > second
+
+
+def test_a_csv_without_an_ontology_is_refused(tmp_path, monkeypatch, capsys):
+    with pytest.raises(SystemExit):
+        run_hierarchy(monkeypatch, tmp_path / "a.csv", tmp_path / "b.csv", tmp_path / "out.csv")
+    assert "Add --ontology" in capsys.readouterr().err

@@ -4,9 +4,10 @@ import weakref
 from collections import Counter
 
 import pytest
-from torch.utils.data import Dataset, IterableDataset
+import torch
+from torch.utils.data import DataLoader, Dataset, IterableDataset
 
-from regr import Program
+from regr import Concept, Program
 from regr.data import Sample
 from regr.errors import InputError
 from regr.program import samples as streams
@@ -35,6 +36,13 @@ class Listed(Source, Dataset):
 
     def __getitem__(self, number):  # never raises IndexError, as many do not
         return self.make(number)
+
+
+class Iterated(Listed):
+    """As the data sets of Hugging Face are."""
+
+    def __iter__(self):
+        return map(self.make, range(COUNT))
 
 
 class Streamed(Source, IterableDataset):
@@ -85,3 +93,37 @@ def test_a_stream_that_does_not_start_anew_is_refused(program):
 
     with pytest.raises(InputError, match="gave 600 samples at first, but now 0"):
         program.fit(Once())
+
+
+def test_data_with_an_index_is_shuffled_as_a_whole_though_it_can_be_iterated(program, monkeypatch):
+    taken = []
+    monkeypatch.setattr(Trainer, "step", lambda _, batch, *__: taken.extend(batch.numbers) or 0.0)
+    program.fit(Iterated(), epochs=1)
+    assert max(taken[:16]) > COUNT / 2
+
+
+def test_a_loader_is_taken_only_if_it_gives_samples(program):
+    program.fit(DataLoader(list(map(dict, Streamed())), batch_size=None), epochs=1)
+    with pytest.raises(InputError, match=r"gives batches.*Pass its `dataset`"):
+        program.fit(DataLoader(Listed(), batch_size=4))
+
+
+def test_an_index_that_is_no_number_is_refused(program):
+    class Keyed(Listed):
+        def __getitem__(self, key):
+            return {"first": self.make(0)}[key]
+
+    with pytest.raises(InputError, match=r"data\[0\] raised KeyError"):
+        program.fit(Keyed())
+
+
+def test_labels_may_be_tensors():
+    thing, one = Concept("thing"), Concept("one")
+    one.is_a(thing)
+    thing["size"] = ReaderSensor("size")
+    one["label"] = LabelSensor("kind", 1, ignore=[0])
+    one["label"] = LogisticRegressionLearner(thing["size"])
+    data = [{"size": torch.tensor([kind - 0.5]), "kind": torch.tensor(kind)} for kind in (0, 1)] * 20
+    program = Program(thing, learning_rate=0.1, progress=False)
+    program.fit(data)
+    assert [prediction[one] for prediction in program.predict(data[:2])] == [False, True]
