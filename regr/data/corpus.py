@@ -42,14 +42,14 @@ class EntityRelationCorpus(Format):
 
     def compare(self, gold: Iterable[Mapping[str, Any]], predicted: Iterable[Mapping[str, Any]]) -> dict[str, float]:
         """Return micro-F1 on whole spans. A relation also needs both its spans and their types to be right."""
-        pairs = [pair for pair in zip(gold, predicted, strict=True) if pair[0].get("relations") is not None]
-        wanted = _facts(sample.get("record") or self.record(sample) for sample, _ in pairs)
-        found = _facts(self.record(sample) for _, sample in pairs)
-        return {
-            f"strict {name} micro-F1": 2 * len(want & got) / (len(want) + len(got))
-            for name, want, got in zip(("entity", "relation"), wanted, found, strict=True)
-            if want or got
-        }
+        pairs, scores = list(zip(gold, predicted, strict=True)), {}
+        for place, (name, key) in enumerate([("entity", "entities"), ("relation", "relations")]):
+            labelled = [pair for pair in pairs if _knows(pair[0], key)]
+            want = _facts(sample.get("record") or self.record(sample) for sample, _ in labelled)[place]
+            got = _facts(self.record(sample) for _, sample in labelled)[place]
+            if want or got:
+                scores[f"strict {name} micro-F1"] = 2 * len(want & got) / (len(want) + len(got))
+        return scores
 
 
 def _from_record(record: Sample) -> Sample:
@@ -137,10 +137,15 @@ def _record(sample: Mapping[str, Any], entities: list[Any], links: Iterable[tupl
     return record | {"entities": entities, "relations": relations}
 
 
+def _knows(sample: Mapping[str, Any], key: str) -> bool:
+    return sample.get(key) is not None and None not in sample[key]
+
+
 def _facts(records: Iterable[Mapping[str, Any]]) -> tuple[set[object], set[object]]:
     entities, relations = set[object](), set[object]()
     for number, record in enumerate(records):
         spans = [(number, entity["type"], entity["start"], entity["end"]) for entity in record.get("entities") or ()]
         entities.update(spans)
-        relations.update((link["type"], spans[link["head"]], spans[link["tail"]]) for link in record["relations"])
+        links = record.get("relations") or ()
+        relations.update((link["type"], spans[link["head"]], spans[link["tail"]]) for link in links)
     return entities, relations

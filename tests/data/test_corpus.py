@@ -156,3 +156,11 @@ def test_spans_keep_neighbours_and_nested_entities_apart(read):
     assert corpus.record(sample) == record
     first, _ = read(CORP, corpus)
     assert (first["entities"][1], first["relations"]) == ((1, 2, "Peop"), [(0, 1, 3, 4, "Work_For")])
+
+
+def test_each_score_counts_the_sentences_that_have_its_labels(tmp_path):
+    corpus, entities = EntityRelationCorpus(spans=True), [{"type": "Loc", "start": 0, "end": 1}]
+    records = [{"tokens": ["Oslo"], "entities": entities}, {"tokens": ["Oslo"], "relations": []}]
+    gold = corpus.parse(json.dumps(records), tmp_path / "gold.json")
+    predicted = [{"tokens": ["Oslo"], "entities": [(0, 1, "Loc")]}] * 2
+    assert corpus.compare(gold, predicted) == {"strict entity micro-F1": 1}
