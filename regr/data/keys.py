@@ -14,12 +14,14 @@ class Keys:
         named: those that hold labels by name, each with the names that the program knows.
         required: the inputs that every sample must have, each with whether it lists the sample's parts.
         has_parts: whether it predicts anything of a sample's parts or tuples, and not of the sample alone.
+        nominal: the values of each one-hot column in the files so far. Reading a file adds to it.
     """
 
     plain: Collection[str] = ()
     named: Mapping[str, Collection[Hashable]] = field(default_factory=dict)
     required: Mapping[str, bool] = field(default_factory=dict)
     has_parts: bool = False
+    nominal: dict[str, list[str]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.plain or self.named)

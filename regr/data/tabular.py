@@ -20,7 +20,7 @@ FEATURES = "features"
 
 def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]) -> list[Sample]:
     """Return a sample for each row, with each column under the key that the program reads it by."""
-    columns = _Columns(table)
+    columns = _Columns(table, keys.nominal)
     fields: dict[str, list[Any]] = {}
     for key in keys.plain:
         if (column := columns.take(key)) is not None:
@@ -53,8 +53,8 @@ def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]
 class _Columns:
     """A whole table, which keeps track of the columns that have been read."""
 
-    def __init__(self, table: Table) -> None:
-        self.table, self.block = table, joined(table)
+    def __init__(self, table: Table, nominal: dict[str, list[str]]) -> None:
+        self.table, self.block, self._nominal = table, joined(table), nominal
         self._taken: set[int] = set()
         self._exact = {name: column for column, name in enumerate(table.names) if name}
         self._folded: dict[str, list[int]] = {}
@@ -123,6 +123,12 @@ class _Columns:
         declared = self.table.attributes if isinstance(self.table, ArffTable) else []
         # Sorted, since a file for testing may declare the values in another order than that for training.
         nominal = {c: sorted(declared[c].values) for c in columns if declared and declared[c].kind == "nominal"}
+        for column, values in nominal.items():
+            if values != (earlier := self._nominal.setdefault(folded(self.table.names[column]), values)):
+                raise InputError(
+                    f"{self.table.path} declares {listed(values)} for {self.table.title(column)!r}, but the program's "
+                    f"earlier data had {listed(earlier)}. Declare the same values in every file."
+                )
         numeric = iter(self.table.numbers(self.block, [c for c in columns if c not in nominal]).T)
         parts = [
             np.equal.outer(np.array(self.block.texts(c), str), nominal[c]) if c in nominal else next(numeric)

@@ -41,6 +41,7 @@ class Model:
         vectors: Mapping[str, Sequence[str]],
     ) -> None:
         self._vectors = vectors  # the columns of a table that each key is made of
+        self.nominal: dict[str, list[str]] = {}  # as in `Keys`
         self.plan = Plan(graph, Superclasses(graph))
         self._declared = find_targets(self.plan, taught=settings.objective != "independent")
         self._weights, self._functions = weights, functions
@@ -112,7 +113,7 @@ class Model:
         """Return the present state. It shares its arrays with the modules."""
         objectives = {self._name(target): asdict(objective) for target, objective in self.targets.objectives.items()}
         states = {key: node.sensor.state() for key, node in self._nodes.items()}
-        training = {"history": [asdict(epoch) for epoch in self.history]}
+        training = {"history": [asdict(epoch) for epoch in self.history], "nominal": self.nominal}
         return Saved(self._declaration(), objectives, self._label_names(), states, training)
 
     def restore(self, saved: Saved, where: str) -> None:
@@ -136,6 +137,7 @@ class Model:
         found = {target: saved.objectives[self._name(target)] for target in self._declared}
         self._settle({t: Objective(o["name"], tuple(o["shape"]), tuple(o["classes"])) for t, o in found.items()})
         self.history = [Epoch(**epoch) for epoch in saved.training.get("history", ())]
+        self.nominal = dict(saved.training.get("nominal", {}))
 
     def _settle(self, chosen: Mapping[Property, Objective]) -> None:
         objectives = {target: objective or chosen[target] for target, objective in self._declared.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -221,7 +222,7 @@ class Program:
     def read(self, data: Data) -> Iterable[Mapping[str, Any]]:
         """Return the samples of a file, or the samples that were given."""
         if isinstance(data, str | PathLike):
-            return read_samples(Path(data), self.format, keys_of(self.model.plan))
+            return read_samples(Path(data), self.format, replace(keys_of(self.model.plan), nominal=self.model.nominal))
         if hasattr(data, "iloc"):
             return frame_samples(data, self._vectors)
         return iterable(data)

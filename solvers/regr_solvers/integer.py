@@ -5,7 +5,7 @@ from time import monotonic
 import numpy as np
 
 from regr_solvers.arrays import Bools, Floats, totals
-from regr_solvers.backend import Backend, OutOfTimeError, Solution
+from regr_solvers.backend import Backend, OutOfTimeError, Solution, SolverError
 from regr_solvers.highs import relax
 from regr_solvers.parts import Parts
 from regr_solvers.repair import repaired
@@ -39,7 +39,7 @@ def _relax_parts(parts: Parts, values: Bools, deadline: float) -> list[tuple[Par
     try:
         seconds = _left(deadline - monotonic())
         relaxed, duals, row_duals = relax(np.ldexp(parts.scores, parts.magnifiers(BITS)) - nudges, parts.rows, seconds)
-    except OutOfTimeError:
+    except (OutOfTimeError, SolverError):  # unscaled, the simplex method can stall, and it is only a shortcut
         return [(part, None) for part in parts.slices(1)]
     values[parts.atoms] = rounded = relaxed > 0.5
     fractional = totals(parts.part, np.abs(relaxed - rounded) > 1e-9, count) > 0

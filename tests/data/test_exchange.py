@@ -200,3 +200,14 @@ def test_a_table_saved_as_txt_is_no_plain_text(file):
     table = "Size\tkind\n1.5\tDog\n-2\tcat\n"
     assert pets().read(file("a.txt", table)) == pets().read(file("a.tsv", table))
     assert pets().read(file("b.txt", "Size matters, he said\n")) == [{"size": "Size matters, he said"}]
+
+
+def test_other_nominal_values_than_a_saved_model_had_are_refused(file, tmp_path):
+    arff = "@attribute kind {dog,cat}\n@attribute coat {%s}\n@data\ndog,short\ncat,short\n"
+    trained = pets(key="features")
+    trained.fit(file("a.arff", arff % "short,long"), epochs=1, progress=False)
+    trained.save(tmp_path / "model")
+    loaded = pets(key="features").load(tmp_path / "model")
+    assert len(loaded.predict(file("b.arff", arff % "long,short"))) == 2
+    with pytest.raises(InputError, match=r"c\.arff declares .*wiry.* for 'coat', but .* had .*long"):
+        loaded.predict(file("c.arff", arff % "short,wiry"))

@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 import pytest
 
-from regr_solvers import Highs, InfeasibleError, Program, Solution, SolverError, solve, solve_plainly
+from regr_solvers import Highs, InfeasibleError, Program, Solution, SolverError, integer, solve, solve_plainly
 from regr_solvers.arrays import components
 from regr_solvers.conflict import fewest_violations, minimal_conflict
 from regr_solvers.dominance import settled
@@ -184,3 +184,14 @@ def test_components_match_scipy():
             coo_array((np.ones(len(first)), (first, second)), (200, 200)), directed=False
         )
         assert (components(first, second, 200) == np.unique(expected, return_index=True)[1][expected]).all()
+
+
+def test_an_lp_that_stalls_is_solved_as_a_mip(monkeypatch):
+    def stall(*_):
+        raise SolverError("HiGHS ended with the status 'Unknown'.")
+
+    monkeypatch.setattr(integer, "relax", stall)
+    ring = np.arange(41)  # neighbours exclude each other, and no earlier stage settles equal scores
+    program = Program(np.ones(41), group=ring.repeat(2), member=np.c_[ring, np.roll(ring, 1)].ravel())
+    values = solve(program, Highs()).values
+    assert program.allows(values) and values.sum() == 20
