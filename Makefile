@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test lint
 
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 # Trains on seven tenths of DATA, a .corp or SpERT JSON file, and shows the result on the rest.
 demo: .venv/installed
