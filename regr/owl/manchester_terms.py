@@ -64,7 +64,7 @@ class Expressions(Tokens):
     def suited(self, role: AnyRole, filler: ex.Term) -> AnyRole:
         """A property that is declared in an import shows its sort only by what it is used with."""
         if not ex.is_data(filler):
-            return self._as_object(role, f"and {str(filler)[:60]} is no data")
+            return role if isinstance(role, Role) else self._as_object(role, f"and {str(filler)[:60]} is no data")
         if isinstance(role, Role) and (role.inverse or role in self.framed):
             self.fail(f"{role} is an object property, and {str(filler)[:60]} is data")
         self.data_names.add(role.iri)
