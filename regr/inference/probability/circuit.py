@@ -8,25 +8,18 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from regr.inference.probability.elimination import MOST_NODES, Buckets, buckets_of
+from regr.inference.probability.listing import Listing, listing_of
 from regr.inference.probability.network import Network, network_of
 from regr.inference.probability.reduction import TRUE, reduced
 from regr.inference.probability.shape import numbered, shape_of
-from regr_solvers import InfeasibleError, Program, Rows
+from regr_solvers import Program, Rows
 from regr_solvers.arrays import Bools, Floats, Ints, components, marks
-from regr_solvers.models import MOST_ATOMS, all_models
+from regr_solvers.models import MOST_ATOMS
 from regr_solvers.parts import Parts
 
 Method: TypeAlias = Literal["exact", "propagation", "sampling"]
 
-MOST_MODELS = 8192
 MOST_LISTINGS = 256
-
-
-class Listing(NamedTuple):
-    """A part's assignments that differ on scored nodes, [models, nodes], and the least that each costs."""
-
-    models: Bools
-    costs: Floats
 
 
 Summed: TypeAlias = Listing | Buckets
@@ -77,7 +70,7 @@ def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes
 
     listed, done, sizes = [], np.zeros(size, bool), np.bincount(part)[part]
     for method, fitting in (
-        (_listing, unsolved & (sizes <= MOST_ATOMS)),
+        (listing_of, unsolved & (sizes <= MOST_ATOMS)),
         (buckets_of, tangled & (sizes <= MOST_NODES)),
     ):
         parts = Parts.labelled(core.program.scores, rows, part, fitting & ~done)
@@ -118,14 +111,3 @@ def _listed(
             listing = listings[key] = method(part.rows, part.scores, scored[part.atoms])
         if listing:
             yield listing, np.stack(nodes)
-
-
-def _listing(rows: Rows, costs: Floats, scored: Bools) -> Listing | None:
-    models = all_models(rows, len(costs), MOST_MODELS)
-    if models is None:
-        return None
-    if not len(models):
-        raise InfeasibleError
-    models = models[(-(models @ costs)).argsort(kind="stable")]
-    models = models[np.unique(models @ (scored << np.arange(len(scored))), return_index=True)[1]]
-    return Listing(models, models @ costs)

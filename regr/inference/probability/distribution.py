@@ -10,10 +10,10 @@ from torch import Tensor
 
 from regr.inference.batch import Batch
 from regr.inference.plan import Plan
-from regr.inference.probability.circuit import Circuit, Listing, Method, circuit_of
-from regr.inference.probability.mixtures import enumerate_all, sample
+from regr.inference.probability.circuit import Circuit, Method, circuit_of
 from regr.inference.probability.propagation import propagate
 from regr.inference.probability.reduction import FALSE, TRUE
+from regr.inference.probability.sampling import sample
 from regr.inference.reading import Array
 from regr.inference.sheet import Sheet
 from regr_solvers import Backend
@@ -134,11 +134,7 @@ class Distribution:
         total = weights[TRUE].sum() + circuit.constant * cells.shape[1]
 
         found = [(circuit.network.nodes, propagate(circuit.network, weights[circuit.network.nodes], coherent=coherent))]
-        for summed, nodes in circuit.listed:
-            given = weights[nodes]
-            found.append(
-                (nodes, enumerate_all(summed, given) if isinstance(summed, Listing) else summed.sum_out(given))
-            )
+        found += [(nodes, summed.sum_out(weights[nodes])) for summed, nodes in circuit.listed]
         if parts := circuit.sampled:
             scored = marks(wiring.node, len(weights))[parts.atoms]
             drawn = sample(parts, scored, weights[parts.atoms], self._draws, self._backend, steady=coherent)

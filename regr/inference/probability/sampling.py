@@ -1,34 +1,20 @@
-"""Probabilities as a mixture of consistent outputs: all those of a part, or some that are drawn."""
+"""Probabilities as the mean of some consistent outputs that are drawn."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from regr.inference.probability.circuit import Listing
 from regr_solvers import Backend, Program, Rows, solve
 from regr_solvers.arrays import Bools, Floats
 from regr_solvers.parts import Parts
 
-_CELLS = 1 << 22
 _ATOMS_A_SOLVE = 1 << 17
-
-
-def enumerate_all(listing: Listing, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the probabilities and the sum of the log-partitions, for weights of [parts, nodes, copies]."""
-    models, costs = torch.from_numpy(listing.models).double(), torch.from_numpy(listing.costs)
-    probabilities, log_partition = [], torch.zeros((), dtype=torch.double)
-    for lines in torch.split(weights.transpose(1, 2).flatten(0, 1), _CELLS // len(models)):
-        values = lines.double() @ models.T + costs
-        probabilities.append(values.softmax(1) @ models)
-        log_partition = log_partition + values.logsumexp(1).sum()
-    table = torch.cat(probabilities).view(len(weights), -1, weights.shape[1]).transpose(1, 2)
-    return table.to(weights.dtype), log_partition.to(weights.dtype)
 
 
 def sample(
     parts: Parts, scored: Bools, weights: Tensor, draws: int, backend: Backend, *, steady: bool
 ) -> tuple[Tensor, Tensor]:
-    """Do the same for weights of [nodes, copies], by decoding under logistic noise (perturb-and-MAP).
+    """Estimate the probabilities and the log-partitions' sum, for weights of [nodes, copies], by perturb-and-MAP.
 
     The gradient of the probabilities is the draws' covariance, as it is for an exact sample.
 
