@@ -101,9 +101,12 @@ class Prediction:
         """Back off to the most specific classes that are this likely. Each fact has that probability as confidence."""
         outcome, facts = self.outcome, []
         for group, span in self._spans.items():
-            for row, column in () if group.kind.is_pair else outcome.beliefs.deepest(group, span, confidence):
+            if group.kind.is_pair:
+                continue
+            probabilities = outcome.beliefs.of(group, span)
+            for row, column in outcome.beliefs.deepest(group, span, confidence):
                 concept, about = group.properties[column].concept, outcome.describe(group.kind, self.place, row)
-                facts.append(Fact(concept, *about, float(outcome.beliefs.of(group, span)[row, column]), True, False))
+                facts.append(Fact(concept, *about, float(probabilities[row, column]), True, False))
         return facts
 
     def why(self, atom: Fact | Concept | str, *rows: object) -> Explanation:

@@ -107,10 +107,8 @@ class Run:
     def _epoch(self, trainer: Trainer, sizes: object) -> Epoch:
         settings, train, team = self._settings, self._train, self._team
         number, started, total = len(self._history) + 1, perf_counter(), 0.0
-        order, steps = (
-            shuffled(train, sizes, settings.batch_size, self._seed(number)),
-            -(-len(train) // settings.batch_size),
-        )
+        order = shuffled(train, sizes, settings.batch_size, self._seed(number))
+        steps = -(-len(train) // settings.batch_size)
         for step, (numbers, table) in enumerate(with_bar(order, f"epoch {number}", steps, settings)):
             own = numbers[team.rank :: team.size]
             batch = Batch(self._model.plan, [table[place] for place in own], own, training=True)

@@ -24,21 +24,23 @@ class Indexed:
     """A data set with a length and an index, as torch's are. A sample is fetched when it is needed."""
 
     def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+        self._dataset = dataset
+
+    def __getitem__(self, number: int) -> Record:
+        try:
+            sample: Record = self._dataset[number]
+        except LookupError as error:
+            raise InputError(
+                f"The data has a length of {len(self)}, but data[{number}] raised {error!r}. If its samples are "
+                "not numbered from 0, pass a list of them."
+            ) from error
+        return sample
 
     def __iter__(self) -> Iterator[Record]:
-        for number in range(len(self)):
-            try:
-                sample = self.dataset[number]
-            except LookupError as error:
-                raise InputError(
-                    f"The data has a length of {len(self)}, but data[{number}] raised {error!r}. If its samples are "
-                    "not numbered from 0, pass a list of them."
-                ) from error
-            yield sample
+        return (self[number] for number in range(len(self)))
 
     def __len__(self) -> int:
-        return len(self.dataset)
+        return len(self._dataset)
 
 
 class Stream:
@@ -91,8 +93,7 @@ def rereadable(data: Iterable[Record]) -> Samples:
 def shuffled(samples: Samples, sizes: Any, size: int, random: np.random.Generator) -> Iterator[tuple[list[int], Any]]:
     """Yield the numbers of random batches, each with a table that gives the samples by those numbers."""
     if not isinstance(samples, Stream):
-        table = samples.dataset if isinstance(samples, Indexed) else samples
-        yield from ((numbers, table) for numbers in _batches(sizes, size, random))
+        yield from ((numbers, samples) for numbers in _batches(sizes, size, random))
         return
     remaining = enumerate(samples)
     while window := dict(islice(remaining, -(-WINDOW // size) * size)):

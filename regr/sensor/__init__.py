@@ -2,13 +2,13 @@
 
 from regr.sensor.base import Learner, Sensor, SensorError
 from regr.sensor.candidates import CandidateSensor, LikelySensor
-from regr.sensor.features import ConcatSensor, PoolSensor, WindowSensor
+from regr.sensor.features import ConcatSensor, DistanceSensor, PoolSensor, WindowSensor
 from regr.sensor.fitted import Examples, FittedLearner
 from regr.sensor.labels import LabelSensor
 from regr.sensor.neural import DenseLearner, LogisticRegressionLearner, ModuleLearner, RNNLearner, TorchLearner
 from regr.sensor.readers import FunctionSensor, ReaderSensor, SplitSensor
 from regr.sensor.spans import word_spans
-from regr.sensor.stretches import BetweenSensor, CoverSensor, DistanceSensor
+from regr.sensor.stretches import BetweenSensor, CoverSensor
 from regr.sensor.syntax import AncestorSensor, DependencySensor, Parser, SyntaxSensor
 from regr.sensor.tabular import HierarchicalLearner, ScaleSensor
 from regr.sensor.transformer import TransformerLearner

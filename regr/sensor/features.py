@@ -100,3 +100,19 @@ class PairFeature(Sensor):
     def ends(batch: Batch, node: Node) -> tuple[Tensor, Tensor]:
         arguments = torch.from_numpy(batch.rows(node.kind).arguments)
         return arguments[:, 0], arguments[:, 1]
+
+
+class DistanceSensor(PairFeature):
+    """The distance from a pair's first row to its second as log(1 + d), negative where the first comes later.
+
+    Args:
+        place: a number that says where each row is, such as a span's start. By default, its row number.
+    """
+
+    def __init__(self, place: Property | None = None) -> None:
+        super().__init__(*([] if place is None else [place]))
+
+    def compute(self, batch: Batch, node: Node) -> Column:
+        first, second = batch.tensors(self.inputs, node.kind) or self.ends(batch, node)
+        distance = (second - first).float()
+        return distance.abs().log1p().copysign(distance)

@@ -58,22 +58,6 @@ class BetweenSensor(PairFeature):
         return _greatest(table, start, torch.maximum(first[0], second[0]) - start)
 
 
-class DistanceSensor(PairFeature):
-    """The distance from a pair's first row to its second as log(1 + d), negative where the first comes later.
-
-    Args:
-        place: a number that says where each row is, such as a span's start. By default, its row number.
-    """
-
-    def __init__(self, place: Property | None = None) -> None:
-        super().__init__(*([] if place is None else [place]))
-
-    def compute(self, batch: Batch, node: Node) -> Column:
-        first, second = batch.tensors(self.inputs, node.kind) or self.ends(batch, node)
-        distance = (second - first).float()
-        return distance.abs().log1p().copysign(distance)
-
-
 def _some(sensor: Sensor, inputs: tuple[Property, ...]) -> tuple[Property, ...]:
     if not inputs:
         raise DeclarationError(f"{type(sensor).__name__} needs a property to read, such as word['vector'].")
