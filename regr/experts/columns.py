@@ -35,7 +35,7 @@ class Columns:
                     self._named |= dict.fromkeys(sensor.ignore, False)
         self._named |= zip(self.titles, self.concepts, strict=True)
         self._named |= {name: self._graph[meant] if isinstance(meant, str) else meant for name, meant in names.items()}
-        self._lineages = [{concept, *concept.ancestors} for concept in self.concepts]
+        self._ancestors = [concept.ancestors for concept in self.concepts]
         self._claims: dict[Hashable, Claim] = {}
 
     def claim(self, answer: Any) -> Claim | bool:
@@ -46,7 +46,7 @@ class Columns:
 
     def most_specific(self, claim: Sequence[int]) -> list[Hashable]:
         """Return the names of those columns that no other of them implies."""
-        implied = {kin for column in claim for kin in self._lineages[column] - {self.concepts[column]}}
+        implied = {kin for column in claim for kin in self._ancestors[column]}
         return [self.titles[column] for column in claim if self.concepts[column] not in implied] or [
             self.titles[column] for column in claim
         ]

@@ -30,7 +30,8 @@ class Detours:
         if len(agents) == 1:
             return 0
         values = self._values(node, destination, random)
-        return random.choice([place for place, value in enumerate(values) if value == max(values)])
+        top = max(values)
+        return random.choice([place for place, value in enumerate(values) if value == top])
 
     def learn(self, signatures: Sequence[tuple[str, str]], utility: float) -> None:
         if utility == 1:

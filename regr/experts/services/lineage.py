@@ -38,12 +38,10 @@ class Lineage:
             return parts[0]
         pending = once = twice = marks = 0
         for part in parts:
-            pending, once, twice, marks = (
-                pending | part.pending,
-                once | part.once,
-                twice | part.twice,
-                marks | part.marks,
-            )
+            pending |= part.pending
+            once |= part.once
+            twice |= part.twice
+            marks |= part.marks
         traits = frozenset().union(*(part.traits for part in parts))
         # A bag's inputs are many, and are shared by all that come of it, so they are not copied without need.
         inputs = list({id(part.inputs): part.inputs for part in parts if part.inputs}.values())

@@ -39,18 +39,7 @@ def explain(goal: Pattern, facts: Facts, teams: Sequence[Team], catalogue: Catal
         elif _exists(pattern, missing, facts):
             ends.append(f"{need}, and nothing supplies that together with the rest of its condition.")
         else:
-            terms = {term for triple in facts.triples for term in triple[1:] if term[0] == "<"} | catalogue.constants
-            needed = {term for team in teams for triple in team.conditions.pre.triples for term in triple[1:]}
-            unknown = next((term for term in missing[1:] if term[0] == "<" and term not in terms), None)
-            hint = (
-                suggestion(
-                    pattern.short(unknown),
-                    map(pattern.short, (t for t in terms | needed if t[0] == "<" and t != unknown)),
-                )
-                if unknown
-                else ""
-            )
-            ends.append(f"{need}, and nothing supplies that.{hint}")
+            ends.append(f"{need}, and nothing supplies that.{_hint(pattern, missing, facts, teams, catalogue)}")
     ends = ends or ["These services only supply one another, and the start feeds none of them."]
     return "\n".join(["The goal cannot be reached.", *_cut(lines), *_cut(ends)])
 
@@ -66,6 +55,17 @@ def _missing(pattern: Pattern, facts: Facts) -> Triple | Filter | None:
 def _exists(pattern: Pattern, triple: Triple, facts: Facts) -> bool:
     subject = None if triple[0][0] == "?" else triple[0]
     return any(facts.find(subject, triple[1], target) for target in pattern.targets(triple))
+
+
+def _hint(pattern: Pattern, missing: Triple, facts: Facts, teams: Sequence[Team], catalogue: Catalogue) -> str:
+    """Suggest a spelling for a term of the triple that neither the facts nor the postconditions have."""
+    terms = {term for triple in facts.triples for term in triple[1:] if term[0] == "<"} | catalogue.constants
+    unknown = next((term for term in missing[1:] if term[0] == "<" and term not in terms), None)
+    if unknown is None:
+        return ""
+    needed = {term for team in teams for triple in team.conditions.pre.triples for term in triple[1:]}
+    known = (pattern.short(term) for term in terms | needed if term[0] == "<" and term != unknown)
+    return suggestion(pattern.short(unknown), known)
 
 
 def _listed(names: list[str]) -> str:

@@ -26,8 +26,9 @@ def sample(chances: Sequence[float], conflicts: Sequence[Set[int]], random: Rand
 def likeliest_samples(
     chances: Sequence[float], conflicts: Sequence[Set[int]], count: int, random: Random
 ) -> list[frozenset[int]]:
-    """Return up to `count` different samples that are not empty: of many draws, those with the most right decisions
-    that the chances let one expect.
-    ."""
+    """Return up to `count` different samples that are not empty.
+
+    Of many draws, they are those with the most right decisions that the chances let one expect.
+    """
     draws = dict.fromkeys(sample(chances, conflicts, random) for _ in range(_DRAWS_FOR_EACH * count))
     return sorted(filter(None, draws), key=lambda drawn: -sum(chances[member] - 0.5 for member in drawn))[:count]
