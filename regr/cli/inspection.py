@@ -14,6 +14,7 @@ from regr.logic.ontology.coverage import Status, coverage
 from regr.logic.ontology.justification import why_inconsistent
 from regr.logic.ontology.taxonomy import named_individuals
 from regr.owl.attributes import attributes
+from regr.report.concepts import title_of
 
 Report = dict[str, Any]
 
@@ -76,7 +77,7 @@ def lines(report: Report, *, summary: bool) -> Iterator[str]:
 
 def _concept(concept: Concept, taxonomy: Taxonomy) -> Report:
     stated = set(concept.ancestors)
-    inferred = [_shown(parent) for parent in taxonomy.superclasses(concept) if parent not in stated]
+    inferred = [title_of(parent) for parent in taxonomy.superclasses(concept) if parent not in stated]
     return _named(concept) | {"inferred": inferred, "properties": list(concept.properties)}
 
 
@@ -93,12 +94,8 @@ def _relations(graph: Graph, relations: list[Concept], axioms: list[ax.Axiom]) -
 
 
 def _named(concept: Concept) -> Report:
-    known = {"name": concept.name, "title": _shown(concept), "iri": concept.iri, "labels": list(concept.labels)}
-    return known | {"parents": list(map(_shown, concept.parents))}
-
-
-def _shown(concept: Concept) -> str:
-    return concept.graph.names.shown(concept.iri) or concept.name
+    known = {"name": concept.name, "title": title_of(concept), "iri": concept.iri, "labels": list(concept.labels)}
+    return known | {"parents": list(map(title_of, concept.parents))}
 
 
 def _text(graph: Graph, term: Term) -> str:
@@ -119,7 +116,7 @@ def _unsatisfiable(taxonomy: Taxonomy, seconds: float) -> Iterator[Report]:
             (parent for parent in concept.parents if parent in among and concept not in parent.ancestors), None
         )
         if above:
-            reason = [f"It is a kind of {_shown(above)}, which is unsatisfiable"]
+            reason = [f"It is a kind of {title_of(above)}, which is unsatisfiable"]
         elif monotonic() < deadline:
             reason = [
                 _text(concept.graph, axiom) for axiom in taxonomy.why_unsatisfiable(concept, deadline - monotonic())

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regr.inference import Decoder
-from regr_solvers.arrays import Ints
+from regr_solvers.arrays import Ints, ranges
 
 CELLS_A_CALL = 1 << 20
 ROWS_A_CALL = 1 << 14
@@ -84,7 +84,5 @@ class Tables:
     def _copied(self, sample_of_item: Ints, owners: Ints) -> tuple[Ints, Ints]:
         """Return the items of each owner's sample, one copy after another, and the copy that each is in."""
         counts = np.bincount(sample_of_item, minlength=self._count)
-        sizes = counts[owners]
-        copies = np.arange(len(owners)).repeat(sizes)
-        shifts = (counts.cumsum() - counts)[owners] - (sizes.cumsum() - sizes)
-        return sample_of_item.argsort(kind="stable")[np.arange(len(copies)) + shifts[copies]], copies
+        copies, places = ranges((counts.cumsum() - counts)[owners], counts[owners])
+        return sample_of_item.argsort(kind="stable")[places], copies

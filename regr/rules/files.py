@@ -15,6 +15,7 @@ from regr.data.files import read_lines
 from regr.data.matching import folded, listed
 from regr.data.opening import open_table
 from regr.data.table import NUMBER, Block, Table, joined
+from regr.data.writing import JSON_SUFFIXES, SEPARATORS
 from regr.errors import InputError, suggestion
 from regr.rules.base import RuleBase
 from regr.rules.examples import MOST_WHOLE_NUMBERS, is_measure
@@ -22,7 +23,8 @@ from regr.rules.reasoning import Decisions
 from regr.rules.states import Column, States, encode
 from regr.rules.symbols import Interval, Symbol, spelled
 
-TABLES = (".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".arff")
+TABLES = (*SEPARATORS, *JSON_SUFFIXES, ".arff")
+_ROWS_UNDER_HEADER = 10_000  # searched for the names, which as values show that there is no header
 _is_number, _is_missing = re.compile(NUMBER).match, re.compile(MISSING).match
 _has_separator = re.compile("[,;\t]").search
 _DIGIT_COMMA = re.compile(r"(?<=\d),(?=\d)")
@@ -239,7 +241,8 @@ class ExampleFile:
 
     def _with_real_header(self, header: bool | None) -> ExampleFile:
         path, names = self.table.path, self.table.names
-        repeated = [name for place, name in enumerate(names) if name in self.block.texts(place)[:10_000]]
+        top = Block([cells[:_ROWS_UNDER_HEADER] for cells in self.block.cells], self.block.lines[:_ROWS_UNDER_HEADER])
+        repeated = [name for place, name in enumerate(names) if name in top.texts(place)]
         values = [name for name in names if name in repeated or _is_number(name)]
         if repeated == names:
             raise InputError(f"{path} has no header: {listed(names)} are values. Add a row of names.")

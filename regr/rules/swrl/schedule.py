@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+import numpy as np
+
 from regr.rules.swrl.clauses import Clause, Pattern, Predicate
 from regr.rules.swrl.errors import RuleError
+from regr_solvers.arrays import cycles
 
 
 class Phase(NamedTuple):
@@ -90,15 +93,10 @@ class Schedule:
 
 
 def _components(sources: dict[Predicate, list[Predicate]]) -> list[int]:
-    from scipy.sparse import coo_array  # slow to import
-    from scipy.sparse.csgraph import connected_components
-
     number = {predicate: place for place, predicate in enumerate(sources)}
-    links = [(number[head], number[read]) for head, reads in sources.items() for read in [head, *reads]]
-    if not links:
-        return []
-    graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))))
-    groups: list[int] = connected_components(graph.tocsr(), connection="strong")[1].tolist()
+    links = [(number[head], number[read]) for head, reads in sources.items() for read in reads]
+    readers, read = np.array(links, np.int64).reshape(-1, 2).T
+    groups: list[int] = cycles(readers, read, len(sources))[1].tolist()
     return groups
 
 

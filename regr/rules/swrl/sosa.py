@@ -6,13 +6,12 @@ from datetime import date, datetime, time
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 from uuid import uuid4
 
 from pyoxigraph import Literal, NamedNode, Triple, serialize
 
 from regr.data.files import replacing
-from regr.data.rdf import PROV, RDF_FORMATS
+from regr.data.rdf import PROV, RDF_FORMATS, iri_of
 from regr.errors import InputError
 from regr.graph.axioms import Axiom
 from regr.graph.expressions import RDF, RDFS, XSD, Value
@@ -61,7 +60,7 @@ def write_sosa(
         raise InputError(f"Cannot tell a syntax from {file.name}. End it in {', '.join(RDF_FORMATS)}.")
     base = base or f"urn:uuid:{uuid4()}#"
     try:
-        writer = _Writer(rules, NamedNode(base if base.endswith(("/", "#", ":")) else base + "/").value)
+        writer = _Writer(rules, NamedNode(iri_of("", base)).value)
     except ValueError:
         raise InputError(f"base must be an IRI, such as 'https://example.org/run/', not {base!r}.") from None
     triples = (triple for each in enumerate(observations) for triple in writer.observation(*each))
@@ -138,7 +137,7 @@ class _Writer:
         return self._terms[name]
 
     def _own(self, name: str) -> NamedNode:
-        return NamedNode(self.base + quote(name, safe="", errors="replace"))
+        return NamedNode(iri_of(name, self.base))
 
     def _individual(self, name: str) -> NamedNode:
         iri = self._vocabulary.iris.get(self._vocabulary.aliases.get(name, name), "_:")
