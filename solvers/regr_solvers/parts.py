@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regr_solvers.arrays import Bools, Floats, Ints, components, marks, ranges, run_starts
+from regr_solvers.arrays import Bools, Floats, Ints, marks, ranges, run_starts
 from regr_solvers.program import Rows
 
 
@@ -99,7 +99,6 @@ class Parts(NamedTuple):
 
 def troubled_parts(scores: Floats, rows: Rows) -> Parts:
     """Return the connected parts in which taking just the positive scores breaks a row."""
-    linked = (rows.row[1:] == rows.row[:-1]).nonzero()[0]
-    label = components(rows.atom[linked], rows.atom[linked + 1], len(scores))
+    label = rows.components(len(scores))
     troubled = marks(label[rows.atom[rows.violated(scores > 0)[rows.row]]], len(scores))
     return Parts.labelled(scores, rows, label, troubled[label])

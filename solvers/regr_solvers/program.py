@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regr_solvers.arrays import NO_FLOATS, NO_INTS, Bools, Floats, Ints, run_starts, totals
+from regr_solvers.arrays import NO_FLOATS, NO_INTS, Bools, Floats, Ints, components, run_starts, totals
 
 
 class Rows(NamedTuple):
@@ -56,6 +56,11 @@ class Rows(NamedTuple):
         return Rows(
             (kept.cumsum() - 1)[self.row[entries]], self.atom[entries], self.coefficient[entries], self.bound[kept]
         )
+
+    def components(self, size: int) -> Ints:
+        """Label each of `size` atoms with the lowest atom that rows connect it to."""
+        linked = (self.row[1:] == self.row[:-1]).nonzero()[0]
+        return components(self.atom[linked], self.atom[linked + 1], size)
 
     def starts(self) -> Ints:
         """Where each row's entries start, and where the last one's end."""

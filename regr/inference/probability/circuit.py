@@ -13,7 +13,7 @@ from regr.inference.probability.network import Network, network_of
 from regr.inference.probability.reduction import TRUE, reduced
 from regr.inference.probability.shape import numbered, shape_of
 from regr_solvers import Program, Rows
-from regr_solvers.arrays import Bools, Floats, Ints, components, marks
+from regr_solvers.arrays import Bools, Floats, Ints, marks
 from regr_solvers.models import MOST_ATOMS
 from regr_solvers.parts import Parts
 
@@ -63,8 +63,7 @@ def circuit_of(program: Program, scored: Bools, site: Ints, listings: dict[bytes
     sites = np.zeros(size + 2, np.int64)
     sites[core.node] = site
     shape = shape_of(core, numbered(sites[:-2]))
-    linked = (rows.row[1:] == rows.row[:-1]).nonzero()[0]
-    part = components(rows.atom[linked], rows.atom[linked + 1], size)
+    part = rows.components(size)
     tangled = marks(part[shape.tangled], size)[part]
     unsolved = tangled | marks(part[shape.branching], size)[part]
 
