@@ -9,10 +9,8 @@ from typing import TypeAlias
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
 from regr.graph.expressions import local_name
-from regr.graph.manchester import render
 from regr.graph.names import Names
-from regr.graph.syntax import Requirement
-from regr.logic.form import Predicate, Source, being
+from regr.logic.form import Predicate, Source, being, source_text
 
 Reference: TypeAlias = str | Concept
 
@@ -75,8 +73,7 @@ class Columns:
                     )
 
     def text(self, source: Source) -> str:
-        """Return an axiom with the ontology's labels, or a constraint as it was written."""
-        return str(source) if isinstance(source, Requirement) else render(source, self._names.shown)
+        return source_text(source, self._names)
 
     def title(self, predicate: Predicate) -> str:
         return self._names.shown(predicate.name) or predicate.name

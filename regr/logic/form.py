@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from regr.graph.axioms import Axiom
+from regr.graph.manchester import render
+from regr.graph.names import Names
 from regr.graph.syntax import Comparison, Observed, Quantity, Requirement, Row, subtrees
 
 SAMPLE = "#sample"  # a variable that stands for the sample itself, by way of its first row
@@ -103,3 +105,8 @@ def observed_names(constraints: Iterable[Constraint]) -> frozenset[str]:
             trees += (condition for tally in constraint.tallies for condition in tally.conditions)
             trees += () if isinstance(constraint.bound, int) else (constraint.bound,)
     return frozenset(node.name for tree in set(trees) for node in subtrees(tree) if isinstance(node, Observed))
+
+
+def source_text(source: Source, names: Names) -> str:
+    """Return an axiom with the ontology's labels, or a constraint as it was written."""
+    return str(source) if isinstance(source, Requirement) else render(source, names.shown)

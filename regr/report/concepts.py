@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from regr.graph import Concept, Graph
 from regr.graph.axioms import DisjointClasses, DisjointProperties, DisjointUnion
 from regr.graph.expressions import Named, Role
-from regr.graph.manchester import render
 from regr.graph.syntax import Holds, Requirement, subtrees
-from regr.logic.form import Source
+from regr.logic.form import Source, source_text
 from regr.report.page import Record
 
 MOST_COLOURS = 20  # with more predicted concepts, colours would tell nothing apart
@@ -27,10 +26,6 @@ def tones(graph: Graph) -> dict[Concept, int]:
 
 def title_of(concept: Concept) -> str:
     return concept.graph.names.shown(concept.iri) or concept.name
-
-
-def _text(graph: Graph, source: Source) -> str:
-    return str(source) if isinstance(source, Requirement) else render(source, graph.names.shown)
 
 
 def graph_record(graph: Graph) -> Record:
@@ -65,7 +60,7 @@ def graph_record(graph: Graph) -> Record:
             "axioms": [place for *_, place in sorted(mentions[concept.iri])],
         }
 
-    return {"concepts": list(map(record, numbers)), "axioms": [_text(graph, source) for source in sources]}
+    return {"concepts": list(map(record, numbers)), "axioms": [source_text(source, graph.names) for source in sources]}
 
 
 def _mentioned(source: Source) -> list[str]:
