@@ -25,7 +25,7 @@ app.add_typer(rules.commands, name="rules")
 
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the data's characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as in files, whatever the locale
     warnings.showwarning = lambda message, *_, **__: print(_shown(f"Warning: {message}"), file=sys.stderr)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that a partial output is removed
     try:
