@@ -65,6 +65,9 @@ function onWidth(element, draw) {
   }).observe(element);
 }
 
+/** Call `action` once texts have been laid out: `onWidth` draws them at the end of the next frame. */
+const afterLayout = (action) => requestAnimationFrame(() => requestAnimationFrame(action));
+
 const WHOLE = new Intl.NumberFormat("en");
 const whole = (number) => WHOLE.format(number);
 const counted = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;

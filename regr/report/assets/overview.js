@@ -35,7 +35,7 @@ function difference(before, after) {
 }
 
 const samplesLink = (filters, ...children) =>
-  html("a", { class: "link", href: addressOf({ view: "samples", ...filters }) }, children);
+  html("a", { class: "link", href: hashOf({ view: "samples", ...filters }) }, children);
 
 function overviewView(report) {
   const section = (title, content) => content && html("section", {}, html("h2", {}, title), content);

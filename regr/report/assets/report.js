@@ -1,12 +1,8 @@
 // The report's frame: its views, the address that says which one is open, and the keys.
 
-function addressOf(state) {
-  return `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value === 0 || value))}`;
-}
-
 function showReport(report) {
-  const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  const go = (changes) => (history.replaceState(null, "", addressOf({ ...state(), ...changes })), update());
+  const state = () => address.state;
+  const go = (changes) => address.go(changes);
   report.samples = report.samples.map((text) => JSON.parse(text));
   report.tallies = talliesOf(report);
 
@@ -36,7 +32,7 @@ function showReport(report) {
       make: () => ({ view: html("div", { class: "card" }, graphView(report.graph, conceptTerms)) }),
     },
   ].filter(Boolean);
-  for (const page of pages) page.link = html("a", { href: addressOf({ view: page.name }) }, page.title);
+  for (const page of pages) page.link = html("a", { href: hashOf({ view: page.name }) }, page.title);
 
   const main = html("main");
   let current;
@@ -44,7 +40,7 @@ function showReport(report) {
     const page = pages.find(({ name }) => name === state().view) ?? pages[0];
     page.made ??= page.make();
     page.made.update?.(state());
-    page.link.href = addressOf({ ...state(), view: page.name }); // so that coming back finds the same filters
+    page.link.href = hashOf({ ...state(), view: page.name }); // so that coming back finds the same filters
     if (page === current) return;
     current = page;
     for (const { link } of pages) link.ariaCurrent = link === page.link ? "page" : null;
@@ -52,7 +48,6 @@ function showReport(report) {
     scrollTo(0, 0);
   }
 
-  addEventListener("hashchange", update);
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[type=search], select")) return;
     if (event.key === "/") {
@@ -70,7 +65,7 @@ function showReport(report) {
       pages.map(({ link }) => link),
     );
   fill(document.body, html("header", { class: "top" }, heading, menu), main);
-  update();
+  address.watch(main, update);
 }
 
 unpacked().then(showReport);
