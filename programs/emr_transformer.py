@@ -22,7 +22,7 @@ RELATIONS = dict(work_for="Work_For", live_in="Live_In", located_in="Located_In"
 phrase["text"] = ReaderSensor("tokens")
 phrase["context"] = TransformerLearner(ENCODER, phrase["text"], freeze="embeddings", learning_rate=2e-4)
 phrase["shape"] = FunctionSensor(word_shape, phrase["text"])  # the encoder does not see capitals
-phrase["case"] = EmbedderLearner("shapes", 32, phrase["shape"], pieces=lambda shape: [shape, shape[:1], *shape.split()])
+phrase["case"] = EmbedderLearner("shapes", 32, phrase["shape"], pieces=shape_pieces)
 phrase["encoding"] = DenseLearner(phrase["context"], phrase["case"], size=256, dropout=0.1)
 
 # Only phrases that may be entities are paired.

@@ -11,10 +11,11 @@ from regr.data.keys import Keys
 from regr.data.samples import Sample, json_records
 from regr.data.writing import as_rows, write_json, write_rows
 from regr.errors import DeclarationError
+from regr.storage.arguments import Declared
 from regr.storage.files import text_output
 
 
-class Format:
+class Format(Declared):
     """Reads samples from a file, and writes them back with predicted labels. A subclass defines `parse` and `dump`."""
 
     def read(self, path: str | PathLike[str]) -> list[Sample]:

@@ -29,6 +29,7 @@ from regr.experts.breaker import CircuitBreaker
 from regr.experts.cache import AnswerCache
 from regr.experts.confidences import GradedAnswer, GradedLabel
 from regr.experts.fingerprints import fingerprint, to_json
+from regr.storage.arguments import Declared
 
 logger = logging.getLogger("regr.experts")
 
@@ -101,7 +102,7 @@ def answered(answer: Any) -> Reply:
     return Reply(Status.ANSWERED, answer)
 
 
-class Expert:
+class Expert(Declared):
     """A function that answers questions, or returns None to abstain. Each answer is paid for once.
 
     A call that raises or runs out of time is tried again the next time that its question comes up.
@@ -125,6 +126,7 @@ class Expert:
         failures: the causes of the latest failures.
     """
 
+    local_arguments = ("cache",)
     with_input = False  # whether its answers come with each input, so that it is never called
 
     def __init__(

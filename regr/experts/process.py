@@ -27,13 +27,14 @@ from regr.experts.rewards import feedback_by_step
 from regr.experts.rounds import Episodes, Round, ScoredProposals
 from regr.experts.step_states import describe_steps, restore_steps
 from regr.experts.steps import ExpertStep, SpanStep
+from regr.storage.arguments import Declared
 from regr.storage.state import SavedState, read_state, with_prefix, without_prefix, write_state
 
 _INPUTS_AT_ONCE = 512
 _INPUTS_AT_ONCE_WHILE_ADAPTING = 64
 
 
-class ExpertProcess:
+class ExpertProcess(Declared):
     """Solves a task in steps. The first may find spans, and each of the others adds a label.
 
     An input is what the first step's experts take, or a `State` that also holds recorded answers. Its answers, and

@@ -41,6 +41,7 @@ from regr.experts.neighbours.answers import answer_kernels
 from regr.experts.neighbours.kernels import Kernel, text_kernels
 from regr.experts.rounds import Round, ScoredProposals
 from regr.experts.truth.sequential import AskingPolicy
+from regr.storage.arguments import Declared
 from regr.storage.state import SavedState, with_prefix, without_prefix
 
 _NO_LABEL = Reply(Status.ANSWERED, False)
@@ -48,7 +49,7 @@ ENOUGH_GOLD = 100  # candidates, below which the gold alone cannot teach a metho
 _MERIT_OF_A_COPY = 1e-3  # a factor: an expert that repeats another is asked last
 
 
-class ExpertStep:
+class ExpertStep(Declared):
     """Exchangeable experts for one job. `SpanStep` and `LabelStep` say what the arguments mean."""
 
     def __init__(

@@ -12,7 +12,7 @@ from regr.sensor.spans import word_spans
 from regr.sensor.stretches import BetweenSensor, CoverSensor
 from regr.sensor.syntax import Parser, SyntaxSensor
 from regr.sensor.tabular import HierarchicalLearner, ScaleSensor
-from regr.sensor.text import word_pieces, word_shape
+from regr.sensor.text import shape_pieces, word_pieces, word_shape
 from regr.sensor.transformer import TransformerLearner
 from regr.sensor.trees import AncestorSensor, DependencySensor
 from regr.sensor.uniform import UniformLearner
@@ -52,6 +52,7 @@ __all__ = [
     "UniformLearner",
     "VocabularySensor",
     "WindowSensor",
+    "shape_pieces",
     "word_pieces",
     "word_shape",
     "word_spans",

@@ -15,6 +15,7 @@ from regr.graph import Concept, Property
 from regr.graph.names import LABEL as LABEL
 from regr.sensor.columns import Column
 from regr.sensor.rows import Kind, RowIndex
+from regr.storage.arguments import Declared
 from regr.storage.state import SavedState
 
 InputType: TypeAlias = Literal["text", "number"]
@@ -25,7 +26,7 @@ class SensorError(RegrError):
     """A sensor or a learner failed, or gave a value of the wrong shape."""
 
 
-class Sensor:
+class Sensor(Declared):
     """Gives a property one value for each row of its concept. A subclass overrides `compute`.
 
     Args:

@@ -12,6 +12,8 @@ from regr.sensor.readers import FunctionSensor, SplitSensor
 
 WORD = re.compile(r"\w+|[^\w\s]+")
 
+bounds_of = attrgetter("bounds")  # named, so that a saved model can refer to it
+
 
 class Mention(str):
     """A phrase that knows its place. It is text, so that a prediction shows it as such."""
@@ -42,19 +44,19 @@ def word_spans(span: Concept, text: Property, longest: int) -> None:
     """
     if not isinstance(longest, int) or longest < 1:
         raise DeclarationError(f"longest is a number of words, 1 or more, not {longest!r}.")
-    mention_rows(span, partial(_runs_of_words, longest), text)
+    mention_rows(span, partial(runs_of_words, longest), text)
 
 
 def mention_rows(span: Concept, split: Callable[..., Sequence[Mention]], *inputs: Property) -> None:
     """Make a row of `span` for each mention that `split` finds in a whole's inputs."""
     span["mention"] = SplitSensor(split, *inputs)
     span["phrase"] = FunctionSensor(str, span["mention"])
-    span["bounds"] = FunctionSensor(attrgetter("bounds"), span["mention"])
+    span["bounds"] = FunctionSensor(bounds_of, span["mention"])
     span["start"] = FunctionSensor(min, span["bounds"])
     span["end"] = FunctionSensor(max, span["bounds"])
 
 
-def _runs_of_words(longest: int, text: str | Sequence[str]) -> list[Mention]:
+def runs_of_words(longest: int, text: str | Sequence[str]) -> list[Mention]:
     """Return every run of 1 to `longest` neighbouring words, by its start and then by its length."""
     if isinstance(text, str):
         word_bounds = [word.span() for word in WORD.finditer(text)]

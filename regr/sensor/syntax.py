@@ -1,5 +1,6 @@
 """Parsing sentences with spaCy. A row may hold several words, and is then described by the one nearest the root."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from regr.errors import DeclarationError
@@ -8,6 +9,7 @@ from regr.sensor.base import Node, Sensor
 from regr.sensor.batch import Batch
 from regr.sensor.columns import Column, split
 from regr.sensor.text import texts_by_row
+from regr.storage.arguments import Access, Declared
 
 _SENTENCES_KEPT = 100_000
 
@@ -22,7 +24,7 @@ class Analysis(NamedTuple):
     head: int  # how many rows further on its head is; 0 for a root
 
 
-class Parser:
+class Parser(Declared):
     """A spaCy pipeline that parses each sentence once, however many sensors ask.
 
     Args:
@@ -32,6 +34,10 @@ class Parser:
     def __init__(self, pipeline: Any = "en_core_web_sm") -> None:
         self._pipeline = pipeline
         self._parsed: dict[tuple[str, ...], list[Analysis]] = {}
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        return [Access(str(arguments["pipeline"]), "runs the spaCy pipeline")]  # spaCy imports it as a package
 
     def __call__(self, sentences: list[tuple[str, ...]]) -> list[list[Analysis]]:
         """Return an analysis of each row of each sentence.

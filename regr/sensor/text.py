@@ -62,6 +62,15 @@ def word_shape(word: str) -> str:
     return "".join(mark for mark, _ in groupby(map(_character_class, word)))
 
 
+def shape_pieces(shape: str) -> list[str]:
+    """Return a shape, its first mark, and the shape of each of its words, for an `EmbedderLearner` to embed.
+
+    Args:
+        shape: what `word_shape` gave.
+    """
+    return [shape, shape[:1], *shape.split()]
+
+
 def _character_class(character: str) -> str:
     if character.isupper():
         return "X"

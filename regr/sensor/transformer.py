@@ -68,6 +68,9 @@ class TransformerLearner(TorchLearner):
     def settings(self) -> dict[str, Any]:
         return {"encoder": Path(self.name).name, "window": self.window}  # the name alone, since a folder may move
 
+    def saved_arguments(self) -> dict[str, Any]:
+        return super().saved_arguments() | {"name": Path(self.name).name}  # a saved one never reads its folder
+
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
         transformers = _transformers()
         try:
@@ -181,11 +184,14 @@ def _without_code(config: Any) -> Any:
     """Drop the settings by which a saved configuration could make transformers fetch or import code."""
     if not isinstance(config, dict):
         return config
+    if str(config.get("model_type")).startswith("timm"):
+        raise SensorError("The saved encoder is one of timm's, which may fetch its own parts. It must read text.")
     return {key: _without_code(value) for key, value in config.items() if not _selects_code(key)}
 
 
 def _selects_code(key: str) -> bool:
-    return key.startswith("_") or "implementation" in key or key in ("auto_map", "quantization_config")
+    names_a_library = "implementation" in key or "backbone" in key
+    return key.startswith("_") or names_a_library or key in ("auto_map", "quantization_config")
 
 
 def _has_bfloat16(device: torch.device) -> bool:

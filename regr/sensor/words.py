@@ -150,6 +150,7 @@ class EmbedderLearner(TorchLearner):
     """
 
     reads_text = True
+    local_arguments = ("vectors",)
 
     def __init__(
         self,

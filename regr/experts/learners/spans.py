@@ -11,6 +11,8 @@ from regr.graph import Concept, Property
 from regr.sensor import FunctionSensor
 from regr.sensor.spans import Mention, mention_rows
 
+answers_of = attrgetter("answers")  # named, so that a saved model can refer to it
+
 
 class _MarkedSpan(Mention):
     """A stretch of text, with each system's labels for it. A system that did not mark it has an empty list."""
@@ -28,11 +30,11 @@ def recorded_spans(span: Concept, text: Property, experts: Property) -> None:
         text: a property of the whole that holds its text.
         experts: a property of the whole that holds {name: [[start, end, label], ...]}.
     """
-    mention_rows(span, _marked_spans, text, experts)
-    span["answers"] = FunctionSensor(attrgetter("answers"), span["mention"])
+    mention_rows(span, marked_spans, text, experts)
+    span["answers"] = FunctionSensor(answers_of, span["mention"])
 
 
-def _marked_spans(text: str, experts: Any) -> list[_MarkedSpan]:
+def marked_spans(text: str, experts: Any) -> list[_MarkedSpan]:
     """Return the spans in the order of the text. A system whose list is None abstains on them all."""
     if not isinstance(text, str) or not isinstance(experts, Mapping):
         raise InputError(

@@ -57,6 +57,7 @@ class Model:
         nominal: the values of each of ARFF's nominal columns in the files so far.
         history: each epoch of the last training.
         tuned: how the scores are changed before they are decoded, if at all.
+        blueprint: the program as data, which goes into each state. The program sets it before any is written.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class Model:
         self.nominal: dict[str, list[str]] = {}
         self.history: list[Epoch] = []
         self.tuned: Tuned | None = None
+        self.blueprint: bytes | None = None
         self.objective: str = settings.objective  # of the latest training
         self._mixing: dict[Node, float] = {}
         self._weights = weights
@@ -215,6 +217,7 @@ class Model:
                 "tuned": None if self.tuned is None else self.tuned.as_dict(),
                 "objective": self.objective,
             },
+            blueprint=self.blueprint,
         )
 
     def restore(self, saved: SavedModel, where: str) -> None:

@@ -1,8 +1,9 @@
-"""A model's folder: model.json, and a safetensors file that it names. docs/training.md describes the format.
+"""A model's folder: model.json, and two files that it names. docs/saved-models.md describes the format.
 
-The arrays are written first, under a name of their own, and model.json is then replaced in one step. So a folder holds
+Those are the arrays and the *blueprint*, which is all that the script declares. They are written first, under names of
+their own, and model.json is then replaced in one step. So a folder holds
 the old model or the new one at every moment. A writer must hold the folder's lock (see `locking.py`), since it removes
-the arrays that are not its own. A reader needs none.
+the files that are not its own. A reader needs none.
 
 Every later release must still read each version that was ever written.
 
@@ -27,11 +28,13 @@ from regr.storage.files import replacing
 from regr.storage.state import SavedState, check_version
 
 FORMAT = "regr-model"
-VERSION = 2
+VERSION = 3
 MANIFEST = "model.json"
 
 _ARRAYS_FILE = re.compile(r"arrays-[0-9a-f]{16}\.safetensors")
-_DRAFT_FILE = re.compile(rf"\.({_ARRAYS_FILE.pattern}|model\.json)\.[0-9a-f]{{8}}\.partial")
+_BLUEPRINT_FILE = re.compile(r"blueprint-[0-9a-f]{16}\.json")
+_NAMED_FILE = re.compile(f"{_ARRAYS_FILE.pattern}|{_BLUEPRINT_FILE.pattern}")
+_DRAFT_FILE = re.compile(rf"\.({_NAMED_FILE.pattern}|model\.json)\.[0-9a-f]{{8}}\.partial")
 _DESCRIPTION_FIELDS = ("sensor", "properties", "inputs", "settings")
 _SIGNS_OF_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SafetensorError)
 
@@ -48,6 +51,7 @@ class SavedModel:
         column_types: by key of a sample, its type in the training data. It is None for format 1, which had none.
         training: how far the run that wrote it had come.
         optimizer: in a checkpoint, the optimizer's state.
+        blueprint: the text from which the program can be made again. Formats 1 and 2 had none.
     """
 
     declaration: dict[str, dict[str, Any]]
@@ -57,6 +61,7 @@ class SavedModel:
     column_types: dict[str, ColumnType] | None
     training: dict[str, Any] = field(default_factory=dict)
     optimizer: SavedState = field(default_factory=SavedState)
+    blueprint: bytes | None = None
 
 
 def holds_model(folder: Path) -> bool:
@@ -65,7 +70,7 @@ def holds_model(folder: Path) -> bool:
 
 def model_files(folder: Path) -> list[Path]:
     """Return the files that make up the model in a folder."""
-    return [folder / MANIFEST, *folder.glob("arrays-*.safetensors")]
+    return [folder / MANIFEST, *folder.glob("arrays-*.safetensors"), *folder.glob("blueprint-*.json")]
 
 
 def require_ours(folder: Path) -> None:
@@ -95,16 +100,22 @@ def write_model(folder: Path, saved: SavedModel) -> None:
     )
 
     arrays_file = folder / f"arrays-{secrets.token_hex(8)}.safetensors"
+    new_files = [arrays_file]
     try:
-        content["arrays"] = {"file": arrays_file.name, "sha256": _write_arrays(arrays_file, arrays)}
+        if saved.blueprint is not None:
+            blueprint_file = folder / f"blueprint-{secrets.token_hex(8)}.json"
+            new_files.append(blueprint_file)
+            content["blueprint"] = _write_named(blueprint_file, saved.blueprint)
+        content["arrays"] = _write_named(arrays_file, _as_safetensors(arrays))
         _write_manifest(folder, content)
     finally:
         # Ask the folder, since Ctrl-C may come just after model.json was replaced.
         is_in_place = holds_model(folder) and arrays_file.name.encode() in (folder / MANIFEST).read_bytes()
         if is_in_place:
-            _remove_leftovers(folder, keep=arrays_file)
+            _remove_leftovers(folder, keep=new_files)
         else:
-            arrays_file.unlink(missing_ok=True)
+            for path in new_files:
+                path.unlink(missing_ok=True)
 
 
 def update_training(folder: Path, training: dict[str, Any]) -> None:
@@ -145,8 +156,14 @@ def _entry(state: SavedState, prefix: str, arrays: dict[str, torch.Tensor]) -> d
     return entry
 
 
-def _write_arrays(path: Path, arrays: dict[str, torch.Tensor]) -> str:
-    """Write a safetensors file, and return its digest."""
+def _write_named(path: Path, content: bytes) -> dict[str, str]:
+    """Write a file, and return what model.json says of it."""
+    with replacing(path, update=True) as draft:
+        draft.write_bytes(content)
+    return {"file": path.name, "sha256": hashlib.sha256(content).hexdigest()}
+
+
+def _as_safetensors(arrays: dict[str, torch.Tensor]) -> bytes:
     # safetensors takes neither strided arrays nor two that share their memory, as tied weights do.
     separate = {}
     addresses = set()
@@ -159,10 +176,7 @@ def _write_arrays(path: Path, arrays: dict[str, torch.Tensor]) -> str:
         addresses.add(address)
 
     # Not `save_file`: it writes through a temporary file of its own, which a kill would leave behind.
-    content = save(separate)
-    with replacing(path, update=True) as draft:
-        draft.write_bytes(content)
-    return hashlib.sha256(content).hexdigest()
+    return save(separate)
 
 
 def _state(entry: dict[str, Any], arrays: dict[str, torch.Tensor]) -> SavedState:
@@ -193,7 +207,10 @@ def _read(folder: Path, manifest: bytes) -> SavedModel:
     """Build the model that this text of model.json describes. Whatever does not fit is reported as damage."""
     try:
         content = _verified_content(folder, manifest)
-        arrays = _verified_arrays(folder, content["arrays"])
+        arrays = load_file(_verified_file(folder, content["arrays"], _ARRAYS_FILE))
+        blueprint = None
+        if "blueprint" in content:
+            blueprint = _verified_file(folder, content["blueprint"], _BLUEPRINT_FILE).read_bytes()
         declaration = {}
         states = {}
         for key, node in content["nodes"].items():
@@ -207,6 +224,7 @@ def _read(folder: Path, manifest: bytes) -> SavedModel:
             column_types=content.get("column_types"),
             training=content["training"],
             optimizer=_state(content["optimizer"], arrays),
+            blueprint=blueprint,
         )
     except _SIGNS_OF_DAMAGE as error:
         cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
@@ -228,14 +246,14 @@ def _verified_content(folder: Path, text: bytes) -> dict[str, Any]:
     return content
 
 
-def _verified_arrays(folder: Path, reference: dict[str, str]) -> dict[str, torch.Tensor]:
-    """Load the arrays that model.json names, after checking their digest."""
+def _verified_file(folder: Path, reference: dict[str, str], pattern: re.Pattern[str]) -> Path:
+    """Return a file that model.json names, after checking its digest. The pattern keeps it within the folder."""
     path = folder / reference["file"]
-    if not _ARRAYS_FILE.fullmatch(reference["file"]) or not path.is_file():
+    if not pattern.fullmatch(reference["file"]) or not path.is_file():
         raise ValueError(f"{path.name} is missing")
     if _file_digest(path) != reference["sha256"]:
         raise ValueError(f"{path.name} is cut short or changed")
-    return load_file(path)
+    return path
 
 
 def _digest(content: object) -> str:
@@ -248,9 +266,9 @@ def _file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _remove_leftovers(folder: Path, keep: Path) -> None:
-    """Remove the arrays of replaced models, and the drafts that a killed writer left."""
+def _remove_leftovers(folder: Path, keep: list[Path]) -> None:
+    """Remove the files of replaced models, and the drafts that a killed writer left."""
     for path in folder.iterdir():
-        is_ours = _ARRAYS_FILE.fullmatch(path.name) or _DRAFT_FILE.fullmatch(path.name)
-        if is_ours and path != keep:
+        is_ours = _NAMED_FILE.fullmatch(path.name) or _DRAFT_FILE.fullmatch(path.name)
+        if is_ours and path not in keep:
             path.unlink(missing_ok=True)

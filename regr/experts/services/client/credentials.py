@@ -7,13 +7,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from string import Template
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 from httpx import URL
 
 from regr.errors import DeclarationError
+from regr.storage.arguments import Access, NotDataError
 
 _SECRET_NAME = re.compile(r"authorization|cookie|secret|passw|signature|(token|key)$", re.IGNORECASE)
+_VARIABLE_ALONE = re.compile(r"((Bearer|Basic|Token) )?\$(\w+|\{\w+\})", re.IGNORECASE)
+_PUBLIC_FIELDS = ("accept", "accept-language", "content-type", "api-version")
 _PRINTABLE_ASCII = re.compile(r"[ -~]+")
 _SHORTEST_SECRET = 8  # a shorter value can turn up in a reply by chance
 _HTTP_LOGS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.http2", "httpcore.proxy", "httpcore.socks")
@@ -75,8 +79,38 @@ class Credentials:
         return {name: os.environ.get(name, "").strip() for name in self._variables}
 
 
+def looks_secret(name: str) -> bool:
+    """Whether a field's name is one that credentials go by."""
+    return bool(_SECRET_NAME.search(name))
+
+
+def require_nothing_secret(arguments: Mapping[str, Any]) -> None:
+    """Raise `NotDataError` unless an `HttpExpert`'s arguments can be saved. Any text that is sent may be a key."""
+    url = URL(arguments["url"])
+    for name, value in [*url.params.multi_items(), *_sent_fields(arguments)]:
+        if name.lower() not in _PUBLIC_FIELDS and not _VARIABLE_ALONE.fullmatch(value):
+            raise NotDataError(f"a value for {name!r} that may be a secret. Give it as '${{MY_VARIABLE}}'")
+
+
+def accesses_of_calls(arguments: Mapping[str, Any]) -> list[Access]:
+    """Return the addresses that an `HttpExpert` with these arguments would call, and the variables it would send."""
+    redirects = arguments.get("allow", ())
+    if isinstance(redirects, str):
+        redirects = [redirects]
+    accesses = [Access(str(address), "sends data to") for address in (arguments["url"], *redirects)]
+    for _, value in _sent_fields(arguments):
+        accesses += [Access(name, "sends the environment variable") for name in Template(value).get_identifiers()]
+    return accesses
+
+
+def _sent_fields(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
+    headers = arguments.get("headers") or {}
+    params = arguments.get("params") or {}
+    return [(name, str(value)) for name, value in (*headers.items(), *params.items())]
+
+
 def _refuse_written_secret(name: str) -> None:
-    if _SECRET_NAME.search(name):
+    if looks_secret(name):
         raise DeclarationError(
             f"{name!r} looks like a credential, and those come from the environment. "
             f"Give it under headers= or params= as {{{name!r}: '${{MY_VARIABLE}}'}}."

@@ -16,9 +16,11 @@ import httpx
 from regr.errors import DeclarationError, RegrError
 from regr.experts.expert import Expert, Reader, Reply, Status
 from regr.experts.fingerprints import to_json
+from regr.experts.services.client.credentials import accesses_of_calls, require_nothing_secret
 from regr.experts.services.client.endpoint import MAX_BYTES, Endpoint, ReplyBody
 from regr.experts.services.errors import BadQuestionError, CallError
 from regr.experts.services.sparql.graphs import MEDIA_TYPES, TURTLE, read_triples, to_ntriples, to_rdflib, triples_of
+from regr.storage.arguments import Access
 
 _JSON = "application/json"
 
@@ -99,6 +101,15 @@ class HttpExpert(Expert):
             cache=cache,
             key=key or self._what_is_sent,
         )
+
+    def saved_arguments(self) -> dict[str, Any]:
+        arguments = super().saved_arguments()
+        require_nothing_secret(arguments)
+        return arguments
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        return accesses_of_calls(arguments)
 
     def ask(self, questions: Sequence[Any], read: Reader = lambda question, answer: answer) -> list[Reply]:
         """Return a reply to each question. Several are under way at once.

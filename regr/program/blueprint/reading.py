@@ -1,0 +1,98 @@
+"""Reading a blueprint, which may come from anyone.
+
+A *part* is an instance of a built-in class, such as a sensor. No part is made until the user has allowed all that any
+of them would use outside the model's folder.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from regr.data import Format
+from regr.errors import printable
+from regr.graph import Concept, Graph, Property
+from regr.graph.graph_data import graph_from_data
+from regr.program.blueprint.built_ins import CLASSES
+from regr.program.blueprint.left_out import LeftInScript
+from regr.program.blueprint.values import ValueReader
+from regr.program.errors import ModelError
+from regr.program.settings import Settings
+from regr.storage.arguments import Access, Declared
+
+_REASONS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a `Program` is made from. The graph has its sensors, which have learned nothing yet."""
+
+    graph: Graph
+    format: Format
+    settings: Settings
+    weights: dict[Property | Concept, float]
+
+
+def read_blueprint(text: bytes, where: str, allowed: Collection[str]) -> Blueprint:
+    """Make all that a blueprint declares. Data that makes no sense raises whatever it leads to.
+
+    Args:
+        where: the folder, for messages.
+        allowed: the names of the things outside the folder that it may use.
+
+    Raises:
+        ModelError: if it needs its script, or something that is not allowed.
+    """
+    data = json.loads(text)
+    _require_no_script(data["needs_script"], where)
+    graph, concepts = graph_from_data(data["graph"])
+    _require_allowed(_accesses(data["parts"], concepts), allowed, where)
+
+    reader = ValueReader(concepts)
+    for number, entry in data["parts"].items():
+        reader.parts[number] = _make(CLASSES.named(entry["class"]), reader.arguments(entry["arguments"]))
+    for key, name, sensor in data["assignments"]:
+        concepts[key].properties[name].append(reader.value(sensor))
+
+    left_out = {name: LeftInScript(name, str(code)) for name, code in data["settings_in_script"].items()}
+    settings = Settings().changed(reader.arguments(data["settings"]) | left_out)
+    return Blueprint(graph, reader.value(data["data_format"]), settings, dict(reader.value(data["weights"])))
+
+
+def _make(built_in: Any, arguments: dict[str, Any]) -> object:
+    if issubclass(built_in, Declared):
+        return built_in.from_arguments(arguments)
+    return built_in(**arguments)
+
+
+def _accesses(parts: Mapping[str, Any], concepts: Mapping[str, Concept]) -> list[Access]:
+    """Return all that the parts would use outside the folder, without making any of them."""
+    reader = ValueReader(concepts)
+    reader.parts = dict.fromkeys(parts, Declared())  # where one part is another's argument, it answers for itself
+    accesses = []
+    for entry in parts.values():
+        built_in = CLASSES.named(entry["class"])
+        if issubclass(built_in, Declared):
+            accesses += built_in.accesses(reader.arguments(entry["arguments"]))
+    return list(dict.fromkeys(accesses))
+
+
+def _require_allowed(accesses: list[Access], allowed: Collection[str], where: str) -> None:
+    refused = [access for access in accesses if access.name not in allowed]
+    if not refused:
+        return
+    lines = [f"The model in {where} uses what lies outside its folder:"]
+    lines += [f"  it {access.use} {access.name!r}" for access in refused]
+    lines.append("If you trust these, name each: in allow=[...] for regr.load, or after an --allow of its own.")
+    raise ModelError("\n".join(lines))
+
+
+def _require_no_script(reasons: list[str], where: str) -> None:
+    if not reasons:
+        return
+    lines = [f"The model in {where} needs its script, since a folder holds no code and no secret:"]
+    lines += [f"  {printable(reason)}" for reason in reasons[:_REASONS_SHOWN]]
+    if len(reasons) > _REASONS_SHOWN:
+        lines.append(f"  and {len(reasons) - _REASONS_SHOWN} more")
+    lines.append("Name the script first, as in `regr predict SCRIPT FILE --model DIR`, or call its program's load.")
+    raise ModelError("\n".join(lines))

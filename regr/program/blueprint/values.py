@@ -1,0 +1,172 @@
+"""The arguments of sensors as JSON data, and back.
+
+JSON has text, numbers and lists. Any other value becomes an object with one key, which names its kind, as in
+`{"property": ["word", "text"]}`. A *part* is an instance of a built-in class: a sensor, a format, an expert. It is
+written once, under a number, and referred to by that, so that a learner on several properties is one learner again.
+"""
+
+import json
+from collections.abc import Callable, KeysView, Mapping, ValuesView
+from dataclasses import fields, is_dataclass
+from functools import partial
+from math import isfinite
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+import torch
+
+from regr.graph import Concept, Property
+from regr.graph.graph_data import ConceptKeys
+from regr.graph.term_data import TERMS, term_from_data, term_to_data
+from regr.program.blueprint.built_ins import CLASSES, FUNCTIONS
+from regr.sensor import ModuleLearner
+from regr.storage.arguments import Declared, NotDataError
+
+_COLLECTIONS: dict[str, Callable[[list[Any]], Any]] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_DTYPES = {str(dtype).removeprefix("torch."): dtype for dtype in vars(torch).values() if type(dtype) is torch.dtype}
+
+
+class ValueWriter:
+    """Turns values into data.
+
+    Attributes:
+        parts: by number, each part's class and arguments. A part comes after those that it is made of.
+    """
+
+    def __init__(self, keys: ConceptKeys) -> None:
+        self.parts: dict[str, dict[str, Any]] = {}
+        self._keys = keys
+        self._numbers: dict[int, str] = {}  # by the part's identity
+        self._class_names: dict[type, str | None] = {}
+
+    def data(self, value: Any) -> Any:
+        """Return a value as data, or raise `NotDataError` if it is or holds the user's own code."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return value if isfinite(value) else {"float": str(value)}
+        if isinstance(value, Property):
+            return {"property": [self._key(value.concept), value.name]}
+        if isinstance(value, Concept):
+            return {"concept": self._key(value)}
+        if kind in (list, range) or isinstance(value, KeysView | ValuesView):
+            return [self.data(member) for member in value]
+        if kind is tuple:
+            return {"tuple": self.data(list(value))}
+        if kind in (set, frozenset):
+            return {kind.__name__: sorted(self.data(list(value)), key=json.dumps)}
+        if isinstance(value, dict):
+            return {"dict": [[self.data(key), self.data(member)] for key, member in value.items()]}
+        return self._rarer_data(value)
+
+    def _rarer_data(self, value: Any) -> Any:
+        kind = type(value)
+        if TERMS.get(kind.__name__) is kind:
+            return {"term": term_to_data(value)}
+        if self._class_name(kind):
+            return {"part": self._number(value)}
+        if isinstance(value, PathLike):
+            return fspath(value)
+        if kind is torch.dtype:
+            return {"dtype": str(value).removeprefix("torch.")}
+        if kind is torch.Tensor:
+            return {"tensor": [self.data(value.tolist()), self.data(value.dtype)]}
+        if kind is np.ndarray and value.dtype.kind in "biufU":
+            return {"array": [self.data(value.tolist()), value.dtype.str]}
+        if kind is partial:
+            return {"partial": self.data([value.func, list(value.args), value.keywords])}
+        name = FUNCTIONS.name_of(value)
+        if name is None:
+            raise NotDataError(_described(value))
+        return {"function": name}
+
+    def _number(self, part: Any) -> str:
+        if id(part) not in self._numbers:
+            arguments = {name: self.data(value) for name, value in _arguments_of(part).items()}
+            number = str(len(self.parts) + 1)
+            self.parts[number] = {"class": self._class_name(type(part)), "arguments": arguments}
+            self._numbers[id(part)] = number
+        return self._numbers[id(part)]
+
+    def _class_name(self, kind: type) -> str | None:
+        if kind not in self._class_names:
+            self._class_names[kind] = CLASSES.name_of(kind)
+        return self._class_names[kind]
+
+    def _key(self, concept: Concept) -> str:
+        if concept not in self._keys:
+            raise NotDataError(f"the concept {concept.name} of another graph")
+        return self._keys[concept]
+
+
+class ValueReader:
+    """Turns data into values.
+
+    Attributes:
+        parts: those made so far, by number.
+    """
+
+    def __init__(self, concepts: Mapping[str, Concept]) -> None:
+        self.parts: dict[str, object] = {}
+        self._concepts = concepts
+
+    def arguments(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a part's arguments, or a program's settings, by name."""
+        return {name: self.value(entry) for name, entry in data.items()}
+
+    def value(self, data: Any) -> Any:
+        """Undo `ValueWriter.data`."""
+        if isinstance(data, list):
+            return [self.value(member) for member in data]
+        if not isinstance(data, dict):
+            return data
+        [(kind, content)] = data.items()
+        if kind == "term":
+            return term_from_data(content, object)
+        match kind, self.value(content):
+            case "property", [key, name]:
+                return self._concepts[key][name]
+            case "concept", key:
+                return self._concepts[key]
+            case "part", number:
+                return self.parts[number]
+            case "float", text:
+                return float(text)
+            case "dict", pairs:
+                return dict(pairs)
+            case "function", name:
+                return FUNCTIONS.named(name)
+            case "partial", [function, positional, keywords]:
+                return partial(function, *positional, **keywords)
+            case "dtype", name:
+                return _DTYPES[name]
+            case "tensor", [numbers, dtype]:
+                return torch.tensor(numbers, dtype=dtype)
+            case "array", [numbers, dtype]:
+                return np.array(numbers, dtype=dtype)
+            case name, members if name in _COLLECTIONS:
+                return _COLLECTIONS[name](members)
+        raise ValueError(f"{kind!r} is no kind of value")
+
+
+def _arguments_of(part: Any) -> dict[str, Any]:
+    """A dataclass needs no record of its arguments, since they are its fields."""
+    if isinstance(part, Declared):
+        return part.saved_arguments()
+    assert is_dataclass(part)
+    return {field.name: getattr(part, field.name) for field in fields(part) if field.init}
+
+
+def _described(code: object) -> str:
+    """Return what a message calls something that only a script can give."""
+    if isinstance(code, torch.nn.Module):
+        return f"the torch module {type(code).__name__}"
+    if callable(code) and hasattr(code, "__name__"):
+        return f"the function {code.__name__}"
+    if type(code) is ModuleLearner:
+        return _described(code.module)
+    return f"an object of the class {type(code).__name__}"

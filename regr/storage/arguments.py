@@ -1,0 +1,131 @@
+"""Objects that remember the arguments that they were made with, so that a saved model can make them again.
+
+A constructor's signature is thus the only description of a sensor. The names of its parameters are written into saved
+models, so they cannot change.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Any, ClassVar, NamedTuple, Self
+
+_PLAIN_DEFAULTS = (type(None), bool, int, float, str, tuple)
+
+
+class Access(NamedTuple):
+    """Something outside a model's folder that an object would use, and that the user must therefore allow.
+
+    Attributes:
+        name: what the user lists to allow it, such as an address.
+        use: what is done with it, as in "sends data to".
+    """
+
+    name: str
+    use: str
+
+
+class NotDataError(Exception):
+    """An argument is code, or may be a secret, so only the script can give it. The message is a noun phrase for it."""
+
+
+class Declared:
+    """Remembers the arguments of its constructor, whatever a subclass's signature is.
+
+    Attributes:
+        local_arguments: those that belong to one machine, such as a cache file. They are neither saved nor loaded.
+    """
+
+    local_arguments: ClassVar[tuple[str, ...]] = ()
+    _given_arguments: Mapping[str, Any] = {}
+    _kept_as_attributes: tuple[str, ...] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        is_built_in = cls.__module__.startswith("regr.")  # a user's class is code, and is never made from a folder
+        if is_built_in and "__init__" in vars(cls):
+            cls.__init__ = _remembering(cls.__init__)  # type: ignore[method-assign]
+
+    def saved_arguments(self) -> dict[str, Any]:
+        """Return the constructor's arguments by name. One that is an attribute too has its present value.
+
+        Raises:
+            NotDataError: if one must not be saved.
+        """
+        present = {name: getattr(self, name) for name in self._kept_as_attributes}
+        arguments = {**self._given_arguments, **present}
+        return {name: value for name, value in arguments.items() if name not in self.local_arguments}
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        """Return all that an object would use outside a model's folder. Loading asks this before it makes one.
+
+        Args:
+            arguments: by name, as the folder gives them. Nothing has checked them.
+        """
+        return []
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Make an object again.
+
+        Args:
+            arguments: what `saved_arguments` returned.
+        """
+        positional = []
+        keywords = dict(arguments)
+        parameters = list(signature(cls.__init__).parameters.values())[1:]
+        if any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters):
+            for parameter in parameters:  # all that stands before *inputs can only be passed by position
+                if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
+                    positional.append(keywords.pop(parameter.name))
+                elif parameter.kind is Parameter.VAR_POSITIONAL:
+                    positional += keywords.pop(parameter.name, ())
+        for name in cls.local_arguments:
+            if name in keywords:
+                raise ValueError(f"{cls.__name__} is given {name}, which no saved model has")
+        return cls(*positional, **keywords)
+
+
+def _remembering(constructor: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a constructor so that it notes its arguments, unless a subclass's constructor is calling it."""
+    parameters = signature(constructor)
+
+    @wraps(constructor)
+    def construct(self: Declared, /, *positional: Any, **keywords: Any) -> None:
+        positional = tuple(map(_rereadable, positional))
+        keywords = {name: _rereadable(value) for name, value in keywords.items()}
+        constructor(self, *positional, **keywords)
+        if type(self).__init__ is not construct:
+            return
+        given = _by_name(parameters, (self, *positional), keywords)
+        attributes = vars(self)
+        kept = tuple(name for name, value in given.items() if name in attributes and attributes[name] is value)
+        # The caller may go on to change a list that the constructor has only read.
+        for name, value in given.items():
+            if name not in kept and isinstance(value, list | dict | set):
+                given[name] = copy(value)
+        attributes["_given_arguments"] = given
+        attributes["_kept_as_attributes"] = kept
+
+    return construct
+
+
+def _rereadable(value: Any) -> Any:
+    """A generator would be used up by the constructor. One that can be called is a function, and may never end."""
+    is_used_up = isinstance(value, Iterator) and not callable(value)
+    return list(value) if is_used_up else value
+
+
+def _by_name(parameters: Signature, positional: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Name a call's arguments. Plain defaults are among them, so that a later release may have other ones."""
+    given = parameters.bind(*positional, **keywords).arguments
+    named = {}
+    for name, parameter in list(parameters.parameters.items())[1:]:
+        if parameter.kind is Parameter.VAR_KEYWORD:
+            named |= given.get(name, {})
+        elif name in given:
+            named[name] = given[name]
+        elif isinstance(parameter.default, _PLAIN_DEFAULTS):
+            named[name] = parameter.default
+    return named
