@@ -103,6 +103,8 @@ def test_the_faster_way_is_taken_and_the_slower_tried_now_and_then():
     searching, circuits = routing._Timings(), routing._Timings()
     searching.note(0.1, 100)
     assert routing._favours_circuits(searching, circuits)
+    circuits.note(10.0, 100)  # numba compiles its loops
+    assert routing._favours_circuits(searching, circuits)
     circuits.note(0.001, 100)
     assert routing._favours_circuits(searching, circuits)
     searching.idle_seconds = 2.1

@@ -48,12 +48,14 @@ class _Timings:
         seconds: for the last batch, or None before the first.
         seconds_a_cell: the better of the last two, since other work on the machine can only slow one down.
         idle_seconds: how long the other way has run since.
+        runs: how many batches it has had.
     """
 
     def __init__(self) -> None:
         self.seconds: float | None = None
         self.seconds_a_cell = inf
         self.idle_seconds = 0.0
+        self.runs = 0
         self._last_seconds_a_cell = inf
 
     def note(self, seconds: float, cells: int) -> None:
@@ -61,6 +63,7 @@ class _Timings:
         self.seconds_a_cell = min(seconds / cells, self._last_seconds_a_cell)
         self._last_seconds_a_cell = seconds / cells
         self.idle_seconds = 0.0
+        self.runs += 1
 
     @property
     def is_due(self) -> bool:
@@ -205,8 +208,8 @@ def router_of(plan: GroundingPlan) -> DecodingRouter:
 
 
 def _favours_circuits(searching: _Timings, circuits: _Timings) -> bool:
-    """Take circuits if they are untried, and otherwise the faster way, unless the slower is due for a trial."""
-    if circuits.seconds is None:
+    """Take circuits until they have had two runs, and then the faster way, unless the slower is due for a trial."""
+    if circuits.runs < 2:  # the first run may include the seconds that numba takes to load or compile its loops
         return True
     if circuits.seconds_a_cell < searching.seconds_a_cell:
         return not searching.is_due
