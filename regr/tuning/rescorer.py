@@ -12,6 +12,7 @@ import numpy as np
 from regr.tuning.answers import KINDS, AtomList, GoldAtoms, ModelAnswers, logistic
 from regr.tuning.features import HIGHEST, LOWEST, NamedFeatures, context_features, kin_features, score_features
 from regr.tuning.firing import RuleFirings, fire
+from regr.tuning.likeness import likeness_features
 from regr.tuning.name_counts import NameCounts
 from regr.tuning.rules import MinedRule
 from regr_solvers.arrays import Floats, Ints, totals
@@ -121,6 +122,7 @@ class Rescorer:
             values |= context_features(answers, atoms, logistic(answers.scores))
         if "names" in self.sources:
             values |= self.names.features(answers, atoms, gold)
+            values |= likeness_features(answers, atoms)
         is_new = np.arange(atoms.size) >= answers.atoms.size
         padded = {name: np.pad(column, (0, atoms.size - len(column))) for name, column in values.items()}
         return AtomFeatures(atoms, atoms.kind + len(KINDS) * is_new, padded)

@@ -34,7 +34,7 @@ _STEP_NAMES: dict[EvidenceSource, str] = {
     "scores": "a scale and an offset by predicate",
     "kin": "subclasses' and rivals' scores",
     "context": "the other answers nearby",
-    "names": "names that recur",
+    "names": "names that recur or are alike",
     "rules": "mined rules",
 }
 

@@ -204,3 +204,20 @@ def test_bad_input_is_named(ontology, tuned, tmp_path):
         (tmp_path / "tuning.json").write_text(content)
         with pytest.raises(InputError, match=message):
             Tuned.load(tmp_path)
+
+
+@pytest.mark.parametrize("namespace", ["", "http://example.org/things/"])
+def test_names_that_are_alike_tell_right_answers_from_their_rivals(ontology, namespace):
+    def capitals(count, seed):
+        random = np.random.default_rng(seed)
+        answers, gold = [], []
+        for number in range(count):
+            own, other = (namespace + "".join(random.choice(list("abcdefghijklmnop"), 7)) for _ in range(2))
+            gold.append((number, f"{own}ville", "locatedIn", f"{own}land"))
+            answers += [gold[-1], (number, f"{own}ville", "locatedIn", other)]
+        return DataFrame(answers, columns=TITLES[:4]), DataFrame(gold, columns=TITLES[:4])
+
+    tuned = regr.tune_facts(ontology, *capitals(60, 0))
+    answers, gold = capitals(20, 1)
+    assert tuned.report.threshold == pytest.approx(2 / 3)
+    assert f1(regr.decode_facts(ontology, answers, tuned=tuned), gold) == 1
