@@ -60,6 +60,8 @@ if TYPE_CHECKING:
     from regr.owl.document import ReadError as ReadError
     from regr.program import ModelError as ModelError
     from regr.program import Program as Program
+    from regr.program import StateDictError as StateDictError
+    from regr.program import StopTraining as StopTraining
     from regr.program import TeamError as TeamError
     from regr.program import TrainingError as TrainingError
     from regr.report.document import write_report as write_report
@@ -121,7 +123,7 @@ _NAMES_BY_MODULE = {
     "regr.losses": ["ConstraintLayer", "LabelWarning"],
     "regr.owl": ["MissingImportWarning", "NotSavedWarning", "load_ontology", "save_ontology", "to_python"],
     "regr.owl.document": ["ReadError"],
-    "regr.program": ["ModelError", "Program", "TeamError", "TrainingError"],
+    "regr.program": ["ModelError", "Program", "StateDictError", "StopTraining", "TeamError", "TrainingError"],
     "regr.report.document": ["write_report"],
     "regr.rules.swrl": ["BuiltInWarning", "LimitError", "RuleContradictionError", "RuleError"],
     "regr.sensor": ["SensorError"],

@@ -44,6 +44,15 @@ def train(
     batch_size: Annotated[int | None, typer.Option(help="In place of the script's.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="In place of the script's.")] = None,
     patience: Annotated[int | None, typer.Option(help="In place of the script's.")] = None,
+    measure: Annotated[
+        str | None, typer.Option(help="What chooses the epoch: f1, entity_f1, relation_f1, macro_f1 or loss.")
+    ] = None,
+    f1_of: Annotated[
+        list[str] | None, typer.Option(help="Choose the epoch by the F1 of this concept. Repeat it for several.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(help="Of the learning rate: linear, cosine, constant or plateau.")
+    ] = None,
     dev_time_limit: Annotated[float | None, typer.Option(help="Seconds of decoding for each dev batch.")] = None,
     tune: Annotated[bool | None, typer.Option(help="Whether to tune the scores on the dev data.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the script's.")] = None,
@@ -59,6 +68,10 @@ def train(
         raise InputError("--show prints samples of the dev data. Add --dev or --hold-out.")
     if dev_time_limit is not None and not has_dev_data:
         raise InputError("--dev-time-limit is for decoding the dev data. Add --dev or --hold-out.")
+    if measure is not None and f1_of:
+        raise InputError("--measure and --f1-of both say what chooses the epoch. Keep one.")
+    if (measure is not None or f1_of) and not has_dev_data:
+        raise InputError("--measure and --f1-of are taken on the dev data. Add --dev or --hold-out.")
     if tune and not has_dev_data:
         raise InputError("--tune learns from the dev data. Add --dev or --hold-out.")
     from regr.program import load_script
@@ -71,6 +84,8 @@ def train(
         "batch_size": batch_size,
         "learning_rate": learning_rate,
         "patience": patience,
+        "measure": f1_of or measure,
+        "schedule": schedule,
         "dev_time_limit": dev_time_limit,
         "tune": tune,
         "seed": seed,

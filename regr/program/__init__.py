@@ -8,17 +8,18 @@
 - `losses`: what training minimises.
 - `model`: what has been learned, and its folder.
 - `predictions`: answers, explanations and evaluation.
-- `training`: steps, epochs and checkpoints.
+- `training`: steps, epochs, callbacks and checkpoints.
 """
 
 from regr.program.decoding.checking import GoldViolation
-from regr.program.errors import ModelError, TeamError, TrainingError
-from regr.program.history import Epoch
-from regr.program.predictions.evaluation import Evaluation, Score, Side
+from regr.program.errors import ModelError, StateDictError, TeamError, TrainingError
+from regr.program.evaluation import Evaluation, Score, Side
+from regr.program.history import Epoch, Step
 from regr.program.predictions.prediction import Fact, Prediction
 from regr.program.program import Program
 from regr.program.script import load_script
 from regr.program.settings import Settings
+from regr.program.training.callbacks import StopTraining
 
 __all__ = [
     "Epoch",
@@ -31,6 +32,9 @@ __all__ = [
     "Score",
     "Settings",
     "Side",
+    "StateDictError",
+    "Step",
+    "StopTraining",
     "TeamError",
     "TrainingError",
     "load_script",

@@ -13,3 +13,7 @@ class TrainingError(RegrError):
 
 class TeamError(TrainingError):
     """The processes that a launcher started cannot train together."""
+
+
+class StateDictError(ModelError, RuntimeError):
+    """A state dict does not fit the program's modules. It is a `RuntimeError` too, as torch's own is."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 import torch
+from torch.nn.modules.module import _IncompatibleKeys
 
 from regr.data import Format, JsonLines, Tabular
 from regr.data.exchange import data_frame, read_samples, write_predictions
@@ -19,23 +20,35 @@ from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
 from regr.program.decoding.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.devices import choose_device, own_random_state
+from regr.program.evaluation import Evaluation
+from regr.program.files_read import FilesRead
 from regr.program.history import Epoch
 from regr.program.inputs.frames import frame_samples
 from regr.program.inputs.keys import require_labels, without_gold
 from regr.program.inputs.samples import SampleSet, as_samples, batch_count, rereadable
 from regr.program.losses.overrides import LossFunction, checked_functions, checked_weights
+from regr.program.measures import MeasureSetting
 from regr.program.model.locking import locked_for_saving
 from regr.program.model.model import Model
 from regr.program.model.storage import read_model, write_model
-from regr.program.predictions.evaluation import Evaluation
-from regr.program.predictions.measuring import Measurement
+from regr.program.predictions.measuring import FullMeasurement
 from regr.program.predictions.outcome import Outcome
 from regr.program.predictions.prediction import Prediction
 from regr.program.progress import SolveReporter, solve_reporter, with_bar
-from regr.program.settings import ObjectiveName, OptimizerFactory, ProgressSetting, SettingChanges, Settings
+from regr.program.settings import (
+    EpochCallbacks,
+    ObjectiveName,
+    OptimizerFactory,
+    ProgressSetting,
+    ScheduleSetting,
+    SettingChanges,
+    Settings,
+    StepCallbacks,
+)
 from regr.program.training.online import OnlineTraining
 from regr.program.training.processes import ProcessGroup
 from regr.program.training.run import TrainingRun
+from regr.program.weights import joined_modules, load_weights, state_dict_of
 from regr.sensor.batch import Batch, batches
 from regr.sensor.columns import split
 from regr.tuning import Tuned
@@ -62,7 +75,7 @@ class Program:
         multiplier_rate: how fast the constraint loss raises the weight of an axiom that is broken.
         epochs: how many times `fit` goes through the training data, at most.
         batch_size: the samples in one step, and in one call of the decoder.
-        learning_rate: the peak. It rises over the first steps, and then falls linearly to zero.
+        learning_rate: the peak. It rises over the first steps, and then follows the `schedule`.
         warmup: the share of the steps over which the learning rate rises.
         weight_decay: that of the default optimizer.
         clip: the greatest norm of a step's gradient, or None for no limit.
@@ -74,11 +87,18 @@ class Program:
         seed: fixes the built-in learners' first weights, the order of the samples and the dropout.
         optimizer: makes an optimizer from parameter groups, as `torch.optim.SGD` does. By default, AdamW.
         progress: True prints to standard error, and False is silent. A function is called with each `Epoch`.
+        measure: the dev score, which chooses the epoch: "f1", "entity_f1", "relation_f1", "macro_f1" or "loss"; a list
+            of concepts, for their F1; or a function of an `Evaluation` that is higher for a better model.
+        schedule: how the learning rate goes on from its peak: "linear", "cosine", "constant" or "plateau". Or a
+            function of the optimizer and the number of steps that returns a torch scheduler.
+        on_step: a function, or a list of them, that `fit` calls with each `Step`. It may raise `StopTraining`.
+        on_epoch: likewise with each `Epoch`, once that is scored and its checkpoint is written.
         device: where the learners and the losses run, such as "cpu" or "cuda:1". By default, a CUDA GPU if there is
             one. A saved model does not depend on it.
 
     Attributes:
         settings: the arguments from `objective` on, as `Settings`.
+        files_read: what `write` must not replace.
     """
 
     def __init__(
@@ -104,6 +124,10 @@ class Program:
         seed: int = Settings.seed,
         optimizer: OptimizerFactory | None = Settings.optimizer,
         progress: ProgressSetting = Settings.progress,
+        measure: MeasureSetting = Settings.measure,
+        schedule: ScheduleSetting = Settings.schedule,
+        on_step: StepCallbacks = None,
+        on_epoch: EpochCallbacks = None,
         device: str | torch.device | None = None,
     ) -> None:
         if not isinstance(graph, Graph | Concept) or not isinstance(format, Format | None):
@@ -127,6 +151,10 @@ class Program:
             seed=seed,
             optimizer=optimizer,
             progress=progress,
+            measure=measure,
+            schedule=schedule,
+            on_step=on_step,
+            on_epoch=on_epoch,
         )
         self._vectors = format.vectors if isinstance(format, Tabular) else {}
         self.model = Model(
@@ -134,6 +162,7 @@ class Program:
         )
         self.model.plan.device = choose_device(device)
         self._online: OnlineTraining | None = None
+        self.files_read = FilesRead(self.model.plan)
 
     @property
     def device(self) -> torch.device:
@@ -160,6 +189,40 @@ class Program:
     def tuned(self) -> Tuned | None:
         """What the last `fit` learned about decoding from its dev data, if that helped. It is saved with the model."""
         return self.model.tuned
+
+    def parameters(self) -> Iterator[torch.nn.Parameter]:
+        """Return the weights of all the learners' torch modules, each once. Frozen ones are among them.
+
+        Raises:
+            ModelError: if a built-in learner has no weights yet. It gets them in the first training, or by loading.
+        """
+        return joined_modules(self.model).parameters()
+
+    def named_parameters(self) -> Iterator[tuple[str, torch.nn.Parameter]]:
+        """Return the same with their names: the learner's first property and the module's own, as "dog[label].bias"."""
+        return joined_modules(self.model).named_parameters()
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the modules' weights and buffers by name. As in torch, the tensors are the live ones.
+
+        The dict's `_metadata` carries the rest of a trained model, such as its vocabularies.
+        """
+        return state_dict_of(self.model)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> _IncompatibleKeys:
+        """Copy weights into the modules, and return the `missing_keys` and the `unexpected_keys`.
+
+        Args:
+            state_dict: what `state_dict` returned, which an untrained program takes too; or any dict with such names.
+            strict: whether the names must be exactly this program's.
+
+        Raises:
+            StateDictError: if names or shapes do not fit. The weights are then as they were.
+            ModelError: if the dict describes the model of another script.
+        """
+        self._online = None
+        with torch.random.fork_rng(devices=[]):  # building the modules draws numbers
+            return load_weights(self.model, state_dict, strict=strict)
 
     def check(self, data: Data, *, time_limit: float | None = None) -> list[GoldViolation]:
         """Return the instances of hard constraints that the gold labels break. Unknown labels break nothing.
@@ -209,14 +272,18 @@ class Program:
         chosen = self.settings.changed(settings)
         if (resume and overwrite) or ((resume or overwrite) and out is None):
             raise InputError("Give `resume` or `overwrite`, not both, and with the folder `out`.")
+        if "measure" in settings and dev is None:
+            raise InputError("The measure is taken on the dev data. Give `dev`, or leave out `measure`.")
         folder = None if out is None else Path(out)
+        if folder is not None:
+            self.files_read.add_model(folder)
 
         samples = self._labelled(train, "training data", every=True)
         with self.model.taking_types_from(samples), own_random_state(self.device):
             unlabelled_samples = [] if unlabelled is None else self._unlabelled(unlabelled)
             dev_samples = [] if dev is None else self._labelled(dev, "dev data")
             self._online = None
-            run = TrainingRun(self.model, chosen, samples, dev_samples, folder, unlabelled_samples)
+            run = TrainingRun(self.model, chosen, samples, dev_samples, folder, unlabelled_samples, self.format)
             return run.complete(resume=resume, overwrite=overwrite)
 
     def partial_fit(self, data: Data) -> float:
@@ -252,24 +319,15 @@ class Program:
         """
         samples = self._labelled(data, "data to evaluate on")
         batch_size = self.settings.batch_size
-        measurement = Measurement(self.model.targets, self.model.losses(self.settings))
-        # A format that overrides `compare` measures whole labelled samples, so those must be kept.
-        has_own_measures = type(self.format).compare is not Format.compare
-        predicted = []
+        measurement = FullMeasurement(self.model.targets, self.model.losses(self.settings), self.format)
 
         stream = batches(self.model.plan, samples, batch_size)
         for batch in with_bar(stream, "evaluating", batch_count(len(samples), batch_size), self.settings):
             outcome = Outcome(self.model, batch, time_limit=time_limit, progress=solve_reporter(self.settings))
             measurement.add(batch, outcome)
-            measurement.add_violations(outcome)
-            if has_own_measures:
-                predicted += [prediction.labelled() for prediction in _predictions(outcome)]
             if watch:
                 watch(batch, outcome)
-
-        evaluation = measurement.evaluation()
-        evaluation.measures |= self.format.compare(samples, predicted)
-        return evaluation
+        return measurement.evaluation()
 
     def predict(self, data: Data, *, inference: bool = True, time_limit: float | None = None) -> list[Prediction]:
         """Return a prediction for each sample.
@@ -351,6 +409,7 @@ class Program:
         # Of several processes that train together, only the first writes.
         if not ProcessGroup.launched().leads:
             return
+        self.files_read.add_model(Path(folder))
         saved = self.model.state()
         with locked_for_saving(Path(folder)):
             write_model(Path(folder), saved)
@@ -367,6 +426,7 @@ class Program:
         self._online = None
         with torch.random.fork_rng(devices=[]):  # building the modules draws numbers
             self.model.restore(read_model(Path(folder)), str(folder))
+        self.files_read.add_model(Path(folder))
         return self
 
     def read(self, data: Data) -> Iterable[Mapping[str, Any]]:
@@ -376,6 +436,7 @@ class Program:
             data: a file, a DataFrame, or samples, which are returned as they are.
         """
         if isinstance(data, str | PathLike):
+            self.files_read.add([Path(data)])
             return read_samples(Path(data), self.format, self.model.keys())
         if hasattr(data, "iloc"):
             return frame_samples(data, self._vectors)
@@ -389,6 +450,7 @@ class Program:
         base: str | None = None,
         used: Sequence[str] = (),
         first: int = 0,
+        overwrite: bool = False,
     ) -> None:
         """Write predictions to a file, whole or not at all.
 
@@ -398,9 +460,17 @@ class Program:
             base: for RDF, what the individuals' IRIs start with.
             used: for RDF, the files to name as their provenance.
             first: the number of the first sample, where the file is a later shard of the output.
+            overwrite: replace even a file that the program reads. Any other file is replaced without this.
+
+        Raises:
+            InputError: if the file is the program's data, model, script, ontology or word vectors.
         """
+        path = Path(path)
+        if not overwrite:
+            predictions = self.files_read.guarding(path, predictions)
         keys = self.model.keys()
-        write_predictions(Path(path), predictions, self.format, keys, self.graph, base=base, used=used, first=first)
+        write_predictions(path, predictions, self.format, keys, self.graph, base=base, used=used, first=first)
+        self.files_read.add_output(path)
 
     def to_frame(self, predictions: Iterable[Prediction]) -> pd.DataFrame:
         """Return a DataFrame with a row for each thing that holds, and for each that inference removed.

@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.progress import track
 
 from regr.inference import Progress
-from regr.program.history import Epoch
 from regr.program.settings import Settings
 
 T = TypeVar("T")
@@ -20,13 +19,6 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 def announce(line: str) -> None:
     print(line, file=sys.stderr)
-
-
-def report_epoch(epoch: Epoch, settings: Settings) -> None:
-    if callable(settings.progress):
-        settings.progress(epoch)
-    elif settings.prints:
-        announce(str(epoch))
 
 
 def with_bar(items: Iterable[T], title: str, total: int, settings: Settings) -> Iterable[T]:

@@ -26,7 +26,12 @@ def load_script(path: str | PathLike[str], seed: int = 0) -> Program:
     path = Path(path)
     if not path.is_file():
         raise DeclarationError(f"There is no script {path}. Name a Python file that makes a regr.Program.")
-    variables = _run(path, seed)
+    program = _program_among(_run(path, seed), path)
+    program.files_read.add([path])
+    return program
+
+
+def _program_among(variables: dict[str, Any], path: Path) -> Program:
     programs = {name: value for name, value in variables.items() if isinstance(value, Program)}
     if "program" in programs:
         return programs["program"]

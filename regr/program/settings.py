@@ -1,19 +1,29 @@
 """How a program is trained."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from inspect import signature
 from math import inf
 from numbers import Integral, Real
-from typing import Any, Final, Literal, NamedTuple, Self, TypeAlias, TypedDict, get_args
+from typing import Any, Final, Literal, NamedTuple, Self, TypeAlias, TypedDict, TypeVar, get_args
 
 import torch
 
 from regr.errors import DeclarationError, suggestion
-from regr.program.history import Epoch
+from regr.program.history import Epoch, Step
+from regr.program.measures import MeasureSetting, require_measure
 
 ObjectiveName: TypeAlias = Literal["independent", "likelihood", "constraints", "margin"]
 OptimizerFactory: TypeAlias = Callable[[list[dict[str, Any]]], torch.optim.Optimizer]
 ProgressSetting: TypeAlias = bool | Callable[[Epoch], object]
+ScheduleName: TypeAlias = Literal["linear", "cosine", "constant", "plateau"]
+SchedulerFactory: TypeAlias = Callable[[torch.optim.Optimizer, int], torch.optim.lr_scheduler.LRScheduler]
+ScheduleSetting: TypeAlias = ScheduleName | SchedulerFactory
+
+T = TypeVar("T")
+CallbackSetting: TypeAlias = Callable[[T], object] | Sequence[Callable[[T], object]] | None
+StepCallbacks: TypeAlias = CallbackSetting[Step]
+EpochCallbacks: TypeAlias = CallbackSetting[Epoch]
 
 
 class _Range(NamedTuple):
@@ -62,7 +72,7 @@ class Settings:
         multiplier_rate: how fast the constraint loss raises the weight of an axiom that is broken.
         epochs: how many times to go through the training data, at most.
         batch_size: the samples in one step.
-        learning_rate: the peak. It rises over the first steps, and then falls linearly to zero.
+        learning_rate: the peak. It rises over the first steps, and then follows the `schedule`.
         warmup: the share of the steps over which the learning rate rises.
         weight_decay: that of the default optimizer.
         clip: the greatest norm of a step's gradient, or None for no limit.
@@ -74,6 +84,12 @@ class Settings:
         seed: fixes the built-in learners' first weights, the order of the samples and the dropout.
         optimizer: makes an optimizer from parameter groups. By default, AdamW.
         progress: True prints to standard error, and False is silent. A function is called with each `Epoch`.
+        measure: the dev score, which chooses the epoch: "f1", "entity_f1", "relation_f1", "macro_f1" or "loss"; a list
+            of concepts, for their F1; or a function of an `Evaluation` that is higher for a better model.
+        schedule: how the learning rate goes on from its peak: "linear", "cosine", "constant" or "plateau". Or a
+            function of the optimizer and the number of steps that returns a torch scheduler.
+        on_step: a function, or a list of them, that `fit` calls with each `Step`. It may raise `StopTraining`.
+        on_epoch: likewise with each `Epoch`, once that is scored and its checkpoint is written.
     """
 
     objective: ObjectiveName = "independent"
@@ -92,6 +108,10 @@ class Settings:
     seed: int = 0
     optimizer: OptimizerFactory | None = None
     progress: ProgressSetting = True
+    measure: MeasureSetting = "f1"
+    schedule: ScheduleSetting = "linear"
+    on_step: StepCallbacks = None
+    on_epoch: EpochCallbacks = None
 
     def __post_init__(self) -> None:
         objectives = get_args(ObjectiveName)
@@ -110,6 +130,24 @@ class Settings:
             )
         if not callable(self.progress) and self.progress not in (True, False, None):
             raise DeclarationError(f"progress must be True, False or a function of an epoch, not {self.progress!r}.")
+        require_measure(self.measure)
+        self._require_schedule()
+        for name in ("on_step", "on_epoch"):
+            given = getattr(self, name)
+            if not all(_takes(callback, arguments=1) for callback in as_callbacks(given)):
+                raise DeclarationError(f"{name} must be a function of one argument, or a list of them, not {given!r}.")
+
+    def _require_schedule(self) -> None:
+        names = get_args(ScheduleName)
+        if self.schedule in names:
+            return
+        if not _takes(self.schedule, arguments=2):
+            raise DeclarationError(
+                f"schedule must be one of {', '.join(names)}, or a function such as `lambda optimizer, steps: "
+                f"CosineAnnealingLR(optimizer, steps)`, not {self.schedule!r}."
+            )
+        if self.warmup not in (0, Settings.warmup):
+            raise DeclarationError("warmup is for the named schedules. Leave it out, and let your scheduler warm up.")
 
     @property
     def prints(self) -> bool:
@@ -133,6 +171,26 @@ class Settings:
         return replace(self, **changes)
 
 
+def as_callbacks(setting: CallbackSetting[T]) -> list[Callable[[T], object]]:
+    """Return the functions that a setting such as `on_step` holds."""
+    if setting is None:
+        return []
+    return list(setting) if isinstance(setting, Sequence) else [setting]
+
+
+def _takes(function: object, arguments: int) -> bool:
+    """Whether something can be called with so many arguments."""
+    if not callable(function):
+        return False
+    try:
+        signature(function).bind(*[None] * arguments)
+    except TypeError:
+        return False
+    except ValueError:  # some built-in functions do not tell
+        return True
+    return True
+
+
 class SettingChanges(TypedDict, total=False):
     """The keywords by which one call of `fit` departs from its program's `Settings`."""
 
@@ -152,3 +210,7 @@ class SettingChanges(TypedDict, total=False):
     seed: int
     optimizer: OptimizerFactory | None
     progress: ProgressSetting
+    measure: MeasureSetting
+    schedule: ScheduleSetting
+    on_step: StepCallbacks
+    on_epoch: EpochCallbacks

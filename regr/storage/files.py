@@ -86,13 +86,14 @@ def refuse_overwriting(output: Path, others: Iterable[Path | None] = (), option:
         others: files that will be read or written later.
         option: what the message calls the output.
     """
-    clashes = [other for other in others if other is not None and _is_same_file(output, other)]
+    clashes = [other for other in others if other is not None and is_same_file(output, other)]
     used = clashes[0] if clashes else read_as(output)
     if used is not None:
         raise InputError(f"{option} would overwrite {used}, which this command also uses. Name another file.")
 
 
-def _is_same_file(first: Path, second: Path) -> bool:
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether two paths name one file, also through links, or would once it exists."""
     if first.exists() and second.exists():
         return first.samefile(second)
     return first.resolve() == second.resolve()

@@ -12,31 +12,11 @@ import pytest
 import torch
 from torch import nn
 
-from regr import Concept, Program
 from regr.program import ModelError
 from regr.program.inputs.fingerprints import key_digests
-from regr.program.training.run import TrainingRun
-from regr.sensor import LabelSensor, ModuleLearner, ReaderSensor
+from regr.program.training.scoring import DevScorer
 from regr.storage.files import OutputError
-
-SAMPLES = [{"x": [1.0, 0.0], "y": "dog"}, {"x": [0.0, 1.0], "y": "cat"}] * 8
-
-
-def declare(build=lambda: nn.Linear(2, 2), **settings):
-    torch.manual_seed(0)
-    module = build()
-    animal, dog, cat = map(Concept, ["animal", "dog", "cat"])
-    animal["x"] = ReaderSensor("x")
-    learner = ModuleLearner(module, animal["x"], columns=[dog, cat])
-    for concept in (dog, cat):
-        concept.is_a(animal)
-        concept["label"] = LabelSensor("y")
-        concept["label"] = learner
-    return module, Program(animal, **{"epochs": 4, "learning_rate": 0.05, "progress": False} | settings)
-
-
-def program(**settings):
-    return declare(**settings)[1]
+from tests.support.two_pets import SAMPLES, declare, program
 
 
 def interrupt_after_two(epoch):
@@ -193,7 +173,7 @@ def test_the_checkpoint_is_written_before_the_dev_data_is_decoded(tmp_path, monk
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(TrainingRun, "_decoded_in_time", interrupt)
+        patch.setattr(DevScorer, "_decoded_in_time", interrupt)
         program().fit(SAMPLES, SAMPLES, out=tmp_path)
     assert len(program().load(tmp_path / "checkpoint").predict(SAMPLES)) == 16
     with pytest.raises(ModelError, match="Go on with --resume"):

@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from regr.data import Format
 from regr.graph import Property
 from regr.inference.errors import TimeLimitError
 from regr.program.decoding.problem import Matrices
+from regr.program.evaluation import Evaluation, Score, Side
+from regr.program.inputs.samples import Record
 from regr.program.losses.derived import Losses
-from regr.program.predictions.evaluation import Evaluation, Score, Side
 from regr.program.predictions.outcome import Outcome
+from regr.program.predictions.prediction import Prediction
 from regr.program.targets.binary import BinaryGroup
 from regr.program.targets.grouping import Targets
 from regr.program.targets.values import PropertyValue
@@ -25,7 +28,7 @@ from regr.sensor.batch import Batch
 
 
 class Measurement:
-    """The running totals of an evaluation. Use it without gradients."""
+    """The running totals of an evaluation, but for the violations. Use it without gradients."""
 
     def __init__(self, targets: Targets, losses: Losses) -> None:
         self._losses = losses
@@ -56,15 +59,36 @@ class Measurement:
         for errors in self._errors:
             errors.add(batch)
 
-    def add_violations(self, outcome: Outcome) -> None:
-        """Count the constraints that one batch's answers break, within the outcome's time limit."""
-        self._raw.add_violations(outcome, _raw_labels(outcome))
-        self._decoded.add_violations(outcome, outcome.labels)
-
     def evaluation(self) -> Evaluation:
         measures = dict(errors.measure() for errors in self._errors if errors.count)
         loss = self._summed_loss / max(self._samples, 1)
         return Evaluation(self._samples, loss, self._raw.side(), self._decoded.side(), measures, self._timed_out)
+
+
+class FullMeasurement(Measurement):
+    """Also counts the violations, within each outcome's time limit, and takes a data format's own measures."""
+
+    def __init__(self, targets: Targets, losses: Losses, format: Format) -> None:
+        super().__init__(targets, losses)
+        self._raw.violations = 0
+        self._decoded.violations = 0
+        self._format = format
+        self._gold: list[Record] = []
+        self._predicted: list[Record] = []
+
+    def add(self, batch: Batch, outcome: Outcome) -> None:
+        super().add(batch, outcome)
+        self._raw.add_violations(outcome, _raw_labels(outcome))
+        self._decoded.add_violations(outcome, outcome.labels)
+        # A format that overrides `compare` measures whole labelled samples, so those must be kept.
+        if type(self._format).compare is not Format.compare:
+            self._gold += batch.samples
+            self._predicted += [Prediction(outcome, place).labelled() for place in range(len(batch.samples))]
+
+    def evaluation(self) -> Evaluation:
+        evaluation = super().evaluation()
+        evaluation.measures |= self._format.compare(self._gold, self._predicted)
+        return evaluation
 
 
 def _raw_labels(outcome: Outcome) -> Matrices:
@@ -77,7 +101,7 @@ class _SideTotals:
     def __init__(self, groups: list[BinaryGroup]) -> None:
         # For each property the fields of a `Score`: correct, predicted and gold, [properties, 3].
         self._counts = {group: np.zeros((len(group.properties), 3), dtype=np.int64) for group in groups}
-        self._violations: int | None = 0
+        self.violations: int | None = None  # unless they are being counted
 
     def add(self, group: BinaryGroup, labels: Any, gold: Any, missed: Any) -> None:
         """`labels` and `gold` are [rows, properties], and `missed` counts the gold without a row, [properties]."""
@@ -89,12 +113,12 @@ class _SideTotals:
         self._counts[group] += np.column_stack([correct, predicted, wanted])
 
     def add_violations(self, outcome: Outcome, labels: Matrices) -> None:
-        if outcome.problem is None or self._violations is None:
+        if outcome.problem is None or self.violations is None:
             return
         try:
-            self._violations += len(outcome.problem.violations(labels, outcome.time_limit))
+            self.violations += len(outcome.problem.violations(labels, outcome.time_limit))
         except TimeLimitError:
-            self._violations = None
+            self.violations = None
 
     def side(self) -> Side:
         """Return the totals as scores for each property, and as micro-averages for classes and for relations."""
@@ -107,7 +131,7 @@ class _SideTotals:
         concepts = [group for group in self._counts if group.decides]
         entities = self._micro_average([group for group in concepts if not group.kind.arguments])
         relations = self._micro_average([group for group in concepts if group.kind.arguments])
-        return Side(scores, entities, relations, self._violations)
+        return Side(scores, entities, relations, self.violations)
 
     def _micro_average(self, groups: list[BinaryGroup]) -> Score | None:
         if not groups:

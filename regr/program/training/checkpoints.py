@@ -22,6 +22,7 @@ from regr.program.model.storage import SavedModel, holds_model, read_model, upda
 from regr.storage.state import SavedState
 
 CHECKPOINT = "checkpoint"
+_BEFORE_THEY_WERE_RECORDED: dict[str, object] = {"measure": "f1", "schedule": "linear"}  # these could not be chosen
 _START_AGAIN = "Resume with the same data and settings, or start again with --overwrite."
 
 
@@ -60,7 +61,7 @@ class TrainingFolder:
         if not is_resumed:
             return None
         checkpoint = read_model(self._checkpoint)
-        self._require_same_terms(checkpoint.training.get("terms", {}))
+        self._require_same_terms(_BEFORE_THEY_WERE_RECORDED | checkpoint.training.get("terms", {}))
         self._require_same_data(checkpoint.training.get("digests", {}))  # format 1 has none
         return checkpoint
 

@@ -4,7 +4,8 @@ The *multipliers* are the weights that the constraint loss has reached for each 
 self-training adds to each concept's scores before it decodes them into labels, the pseudo-labels.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import cached_property
 from math import isfinite
 from typing import Any
 
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from regr.program.errors import TrainingError
+from regr.program.history import Step
 from regr.program.losses.derived import Losses
 from regr.program.settings import Settings
 from regr.program.training.processes import ProcessGroup
@@ -23,13 +25,6 @@ from regr.storage.state import SavedState
 
 _MULTIPLIERS = "multipliers"
 _SHARES = "shares"
-
-
-def learning_rate_factor(done: float, warmup: float) -> float:
-    """The schedule: the share of the peak learning rate, when the share `done` of all the steps is done."""
-    if done < warmup:
-        return done / warmup
-    return (1 - done) / (1 - warmup)
 
 
 class Trainer:
@@ -54,6 +49,8 @@ class Trainer:
         self._losses = losses
         self._clip = settings.clip
         self._processes = processes
+        self._latest_losses = torch.zeros(len(losses.terms))
+        self._latest_norm = torch.zeros(())
 
         rates = _peak_rates(plan, settings.learning_rate)
         self._weights = list(rates)
@@ -61,6 +58,8 @@ class Trainer:
         for weight, rate in rates.items():
             weights_by_rate.setdefault(rate, []).append(weight)
         self._group_rates = list(weights_by_rate)
+        has_programs_rate = settings.learning_rate in weights_by_rate
+        self._reported_group = self._group_rates.index(settings.learning_rate) if has_programs_rate else 0
         groups = [{"params": weights, "lr": rate} for rate, weights in weights_by_rate.items()]
 
         self.optimizer: torch.optim.Optimizer | None = None
@@ -68,12 +67,18 @@ class Trainer:
             self.optimizer = settings.optimizer(groups)
         elif groups:
             self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+        self.scale_rates(1.0)  # the user's function may have set others
 
-    def step(self, batch: Batch, rate_factor: float = 1.0, share: float = 1.0) -> float:
+    def scale_rates(self, share_of_peak: float) -> None:
+        """Set each weight's learning rate to a share of its peak."""
+        if self.optimizer is not None:
+            for group, peak in zip(self.optimizer.param_groups, self._group_rates, strict=True):
+                group["lr"] = peak * share_of_peak
+
+    def step(self, batch: Batch, share: float = 1.0) -> float:
         """Learn from one batch, and return its mean loss.
 
         Args:
-            rate_factor: the share of the peak learning rate.
             share: this batch's part of the samples that all the processes have in this step.
         """
         if self.optimizer is None:
@@ -83,8 +88,35 @@ class Trainer:
         _densify_gradients(self.optimizer)
         self._processes.add_gradients(self._weights)
         self._average_multipliers(share)
-        self._update(self.optimizer, batch, rate_factor)
+        self._update(self.optimizer, batch)
         return loss
+
+    def latest_step(self, number: int, epoch: int, share: float) -> Step:
+        """Describe the step just taken, in which this process had `share` of the samples. All must call this."""
+        assert self.optimizer is not None
+        own_part = [share * loss for loss in self._latest_losses.tolist()]
+        losses = [sum(parts) for parts in zip(*self._processes.gathered(own_part), strict=True)]
+        return Step(
+            number=number,
+            epoch=epoch,
+            loss=sum(losses),
+            losses=dict(zip(self._term_names, losses, strict=True)),
+            learning_rate=float(self.optimizer.param_groups[self._reported_group]["lr"]),
+            gradient_norm=self._latest_norm.item(),
+        )
+
+    @cached_property
+    def _term_names(self) -> list[str]:
+        """What each loss is called. Concepts that share a name are told apart by their IRIs."""
+        terms = self._losses.terms
+        namesakes = Counter(map(str, terms))
+        names = []
+        for term in terms:
+            if isinstance(term, str) or namesakes[str(term)] == 1:
+                names.append(str(term))
+            else:
+                names.append(f"{term.concept.iri}[{term.name!r}]")
+        return names
 
     def accumulate(self, batch: Batch, weight: float) -> None:
         """Add a batch's gradient, times a weight, to that of the next step."""
@@ -135,6 +167,7 @@ class Trainer:
         value = loss.item()
         if not isfinite(value):
             raise self._not_finite(batch, losses, value)
+        self._latest_losses = losses.detach()
         if loss.requires_grad:
             # Scaled by the share, the processes' gradients add up to that of the whole batch's mean.
             loss.backward(torch.tensor(share))  # type: ignore[no-untyped-call]
@@ -159,8 +192,8 @@ class Trainer:
                 mean[axiom] += own_share * multiplier
         objective.multipliers = mean
 
-    def _update(self, optimizer: torch.optim.Optimizer, batch: Batch, rate_factor: float) -> None:
-        """Clip the gradient, set the learning rates and take the step. The gradient is cleared in any case."""
+    def _update(self, optimizer: torch.optim.Optimizer, batch: Batch) -> None:
+        """Clip the gradient and take the step. The gradient is cleared in any case."""
         try:
             norm = self._gradient_norm()
             if not norm.isfinite():
@@ -171,9 +204,8 @@ class Trainer:
                 )
             if self._clip is not None:
                 nn.utils.clip_grads_with_norm_(self._weights, self._clip, norm)
-            for group, peak in zip(optimizer.param_groups, self._group_rates, strict=True):
-                group["lr"] = peak * rate_factor
             optimizer.step()
+            self._latest_norm = norm
         finally:
             optimizer.zero_grad()
 

@@ -54,7 +54,7 @@ class Side:
         scores: by concept; and by property for any other that is yes or no.
         entities: the micro-average over the concepts without arguments, if there are any.
         relations: the same over those with arguments.
-        violations: how many instances of hard constraints the labels break, or None if time ran out in counting.
+        violations: how many instances of hard constraints the labels break, or None if they were not all counted.
     """
 
     scores: dict[str, Score] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Evaluation:
 
     @property
     def f1(self) -> float | None:
-        """The mean of the two micro-averages with inference. Early stopping follows it."""
+        """The mean of the two micro-averages with inference. By default, early stopping follows it."""
         averages = [score.f1 for score in (self.decoded.entities, self.decoded.relations) if score]
         if not averages:
             return None
