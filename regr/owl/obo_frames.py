@@ -27,7 +27,7 @@ _CLAUSE = re.compile(
     re.VERBOSE,
 )
 _QUOTATION = re.compile(r'"((?:[^"\\]++|\\.)*+)')
-_QUALIFIER = re.compile(r'(\w+)\s*=\s*"?([^",]*)')
+_QUALIFIER = re.compile(r'\b(\w++)\s*+=\s*+"?([^",]*)')  # without \b, a long word is tried from each of its letters
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 
 

@@ -16,7 +16,7 @@ _FORMATS = {"Turtle": RdfFormat.TRIG, "JSON-LD": RdfFormat.JSON_LD, "RDF/XML": R
 # The opening and the closing brackets that the parser follows by recursion, so that too many would crash it.
 _BRACKETS = {"JSON-LD": (("{", "["), ("}", "]")), "Turtle": (("<<",), (">>",))}
 _MAX_NESTING = 4 * MAX_DEPTH + 10  # a level of an expression can take four brackets of JSON
-_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
+_STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')  # one that is never closed is still read only once
 
 
 def parse_rdf(text: str, syntax: str, name: str, base: str) -> OntologyDocument:

@@ -49,7 +49,7 @@ class TuningReport:
     @property
     def summary(self) -> str:
         """The expected F1, in one sentence."""
-        gain = f"{100 * (self.expected - self.threshold):+.1f} ± {100 * self.noise:.1f}"
+        gain = f"{_gain(self.threshold, self.expected):+.1f} ± {100 * self.noise:.1f}"
         return f"Expect F1 {100 * self.expected:.1f}, which is {gain} on the best threshold."
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class TuningReport:
         for step in self.steps:
             loss = "" if step.log_loss is None else f"{step.log_loss:.3f}"
             verdict = "" if step.is_kept else "  not kept"
-            figures = f"{100 * step.f1:6.1f} {100 * (step.f1 - before):+6.1f} {loss:>9}"
+            figures = f"{100 * step.f1:6.1f} {_gain(before, step.f1):+6.1f} {loss:>9}"
             lines.append(f"{'+ ' + step.name:{width}}{figures}{verdict}".rstrip())
             if step.is_kept:
                 before = step.f1
@@ -70,3 +70,8 @@ class TuningReport:
             lines.append("The gold often breaks these axioms. They stay hard, so mend them or the gold:")
             lines += [f"{count:>8,}  {axiom}" for axiom, count in self.broken.items()]
         return "\n".join(map(printable, lines + self.notes))
+
+
+def _gain(before: float, after: float) -> float:
+    """Return the difference of two F1s as they are printed, so that a reader's own subtraction agrees."""
+    return round(100 * after, 1) - round(100 * before, 1)
