@@ -72,7 +72,7 @@ def edit(old, new):
         (lambda manifest, arrays: manifest.unlink(), "holds no model"),
         (lambda manifest, arrays: manifest.write_text(manifest.read_text()[:500]), "damaged: model.json is not JSON"),
         (lambda manifest, arrays: manifest.write_text("[]"), "not a model of regr"),
-        (edit('"version": 1', '"version": 3'), "format version 3, and this release reads up to 2. Upgrade"),
+        (edit('"version": 1', '"version": 4'), "format version 4, and this release reads up to 3. Upgrade"),
         (edit('"version": 1,', ""), "damaged: model.json lacks 'version'"),
         (edit('"Ada"', '"Eve"'), "damaged: model.json was changed"),
         (lambda manifest, arrays: arrays.unlink(), r"damaged: arrays-\w+.safetensors is missing"),

@@ -77,8 +77,8 @@ class Model:
         self.blueprint: bytes | None = None
         self.objective: str = settings.objective  # of the latest training
         self._mixing: dict[Node, float] = {}
-        self._weights = weights
-        self._functions = functions
+        self.weights = weights
+        self.functions = functions
         self._vectors = vectors
         self._declared = find_targets(self.plan, constraints_teach=settings.objective != "independent")
         self._targets: Targets | None = None
@@ -162,7 +162,7 @@ class Model:
                     f"The objective {settings.objective!r} reads the constraints, but no concept's label is predicted."
                 )
             objective = ConstrainedObjective(self.inference, settings.objective, settings.multiplier_rate)
-        return Losses(self.targets, self._weights, self._functions, settings.agreement, objective)
+        return Losses(self.targets, self.weights, self.functions, settings.agreement, objective)
 
     @contextmanager
     def taking_types_from(self, train: SampleSet) -> Iterator[None]:
@@ -191,7 +191,7 @@ class Model:
                 if targets_before is None:
                     undecided = [target for target, output_type in self._declared.items() if output_type is None]
                     self._settle(choose_output_types(self.plan, undecided, train, batch_size))
-                losses = Losses(self.targets, self._weights, self._functions, agreement=1, objective=None)
+                losses = Losses(self.targets, self.weights, self.functions, agreement=1, objective=None)
                 validate_samples(self.plan, self.targets, train, batch_size, losses)
                 validate_samples(self.plan, self.targets, dev, batch_size, losses)
                 validate_constraints(self.inference, list(islice(train, 1)))

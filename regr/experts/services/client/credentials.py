@@ -79,17 +79,18 @@ class Credentials:
         return {name: os.environ.get(name, "").strip() for name in self._variables}
 
 
-def looks_secret(name: str) -> bool:
-    """Whether a field's name is one that credentials go by."""
-    return bool(_SECRET_NAME.search(name))
-
-
 def require_nothing_secret(arguments: Mapping[str, Any]) -> None:
-    """Raise `NotDataError` unless an `HttpExpert`'s arguments can be saved. Any text that is sent may be a key."""
+    """Raise `NotDataError` unless the arguments of an `HttpExpert` or a `RemoteModel` can be saved.
+
+    Any text in a header or a query may be a key. In the fields of a request's body, only a name tells.
+    """
     url = URL(arguments["url"])
     for name, value in [*url.params.multi_items(), *_sent_fields(arguments)]:
         if name.lower() not in _PUBLIC_FIELDS and not _VARIABLE_ALONE.fullmatch(value):
             raise NotDataError(f"a value for {name!r} that may be a secret. Give it as '${{MY_VARIABLE}}'")
+    for name in _names_within(arguments.get("body")):
+        if _SECRET_NAME.search(name):
+            raise NotDataError(f"a value for {name!r} that may be a secret")
 
 
 def accesses_of_calls(arguments: Mapping[str, Any]) -> list[Access]:
@@ -109,8 +110,15 @@ def _sent_fields(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in (*headers.items(), *params.items())]
 
 
+def _names_within(fields: object) -> Iterator[str]:
+    if isinstance(fields, Mapping):
+        for name, value in fields.items():
+            yield str(name)
+            yield from _names_within(value)
+
+
 def _refuse_written_secret(name: str) -> None:
-    if looks_secret(name):
+    if _SECRET_NAME.search(name):
         raise DeclarationError(
             f"{name!r} looks like a credential, and those come from the environment. "
             f"Give it under headers= or params= as {{{name!r}: '${{MY_VARIABLE}}'}}."
