@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from regr.program import StopTraining as StopTraining
     from regr.program import TeamError as TeamError
     from regr.program import TrainingError as TrainingError
+    from regr.program import load as load
     from regr.report.document import write_report as write_report
     from regr.rules.swrl import BuiltInWarning as BuiltInWarning
     from regr.rules.swrl import LimitError as LimitError
@@ -123,7 +124,7 @@ _NAMES_BY_MODULE = {
     "regr.losses": ["ConstraintLayer", "LabelWarning"],
     "regr.owl": ["MissingImportWarning", "NotSavedWarning", "load_ontology", "save_ontology", "to_python"],
     "regr.owl.document": ["ReadError"],
-    "regr.program": ["ModelError", "Program", "StateDictError", "StopTraining", "TeamError", "TrainingError"],
+    "regr.program": ["ModelError", "Program", "StateDictError", "StopTraining", "TeamError", "TrainingError", "load"],
     "regr.report.document": ["write_report"],
     "regr.rules.swrl": ["BuiltInWarning", "LimitError", "RuleContradictionError", "RuleError"],
     "regr.sensor": ["SensorError"],

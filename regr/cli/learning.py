@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from regr.cli.models import AllowOption, ModelOption, load_guarding_output, open_program, script_and_data
 from regr.errors import InputError
-from regr.storage.files import refuse_overwriting
-from regr.storage.reads import watching
 
 if TYPE_CHECKING:
     from regr.program import Prediction, Program
@@ -24,7 +23,14 @@ commands = typer.Typer()
 
 SampleList = list[Mapping[str, Any]]
 ScriptArgument = Annotated[Path, typer.Argument(help="A Python file that makes a regr.Program.", show_default=False)]
-ModelOption = Annotated[Path, typer.Option(help="The folder that `regr train` wrote.", show_default=False)]
+DataArguments = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="[SCRIPT] FILE",
+        help="The data. Put the model's script before it if that has functions or modules of its own.",
+        show_default=False,
+    ),
+]
 ShowOption = Annotated[
     int, typer.Option(min=0, help="Also print this many samples, first those that inference changed.")
 ]
@@ -108,19 +114,18 @@ def train(
 
 @commands.command()
 def evaluate(
-    script: ScriptArgument,
-    file: Annotated[Path, typer.Argument(help="Data with gold labels.", show_default=False)],
+    files: DataArguments,
     model: ModelOption,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts and scores as JSON.")] = False,
     time_limit: TimeLimitOption = None,
     show: ShowOption = 0,
+    allow: AllowOption = None,
 ) -> None:
     """Print precision, recall, F1 and violations, without inference and with it."""
     if as_json and show:
         raise InputError("--json prints the scores alone. Leave out --show.")
-    from regr.program import load_script
-
-    program = load_script(script).load(model)
+    script, file = script_and_data(files)
+    program = open_program(script, model, allow)
     if as_json:
         print(json.dumps(program.evaluate(file, time_limit=time_limit).as_dict(), indent=1))
     else:
@@ -129,8 +134,7 @@ def evaluate(
 
 @commands.command()
 def predict(
-    script: ScriptArgument,
-    file: Annotated[Path, typer.Argument(help="The data. It needs no gold labels.", show_default=False)],
+    files: DataArguments,
     model: ModelOption,
     output: Annotated[Path | None, typer.Option(help="A .jsonl, .json, .csv, .parquet, .ttl or .jsonld file.")] = None,
     inference: Annotated[bool, typer.Option(help="Without it, the learners' answers may break constraints.")] = True,
@@ -138,8 +142,9 @@ def predict(
     why: Annotated[bool, typer.Option("--why", help="Print why inference made each of its changes.")] = False,
     base: Annotated[str | None, typer.Option(help="What the individuals' IRIs start with, in RDF.")] = None,
     shard: Annotated[str | None, typer.Option(help="Such as 2/4: predict the second quarter of the file.")] = None,
+    allow: AllowOption = None,
 ) -> None:
-    """Predict labels that satisfy the constraints."""
+    """Predict labels that satisfy the constraints. The data needs no gold labels."""
     if why and not inference:
         raise InputError("--why explains what inference changed. Leave out --no-inference.")
     if time_limit is not None and not inference:
@@ -148,12 +153,13 @@ def predict(
         raise InputError("--base is for the RDF that --output writes. Add --output.")
     if output and output.is_dir():
         raise InputError(f"--output names a file, and {output} is a folder.")
+    script, file = script_and_data(files)
     from regr.program.progress import with_bar
 
     processes = _processes(shard)
     if output:
         output = _shard_file(output, processes)
-    program = load_guarding_output(script, model, file, output)
+    program = load_guarding_output(script, model, file, output, allow)
     samples = list(program.read(file))
     own = processes.shard(len(samples), program.settings.batch_size)
     samples = samples[own.start : own.stop]
@@ -165,30 +171,11 @@ def predict(
     watched = with_bar(predictions, "predicting", len(samples), program.settings)
     if why:
         watched = list(watched)  # they are needed again after the file is written
-    program.write(output, watched, base=base, used=[file.name, script.name, model.name], first=own.start)
+    used = [path.name for path in (file, script, model) if path]
+    program.write(output, watched, base=base, used=used, first=own.start)
     if why:
         _print_predictions((prediction for prediction in watched if prediction.changes), why=True)
     print(f"Wrote {len(samples)} samples to {output}.")
-
-
-def load_guarding_output(script: Path, model: Path | None, data: Path | None, output: Path | None) -> Program:
-    """Load a script and its model, and raise if the output is one of them, the data, or a file that they read."""
-    from regr.program import load_script
-    from regr.program.model.storage import model_files
-    from regr.program.training.checkpoints import CHECKPOINT
-
-    inputs = [script, data]
-    if model:
-        inputs += [*model_files(model), *model_files(model / CHECKPOINT)]
-    if output:
-        refuse_overwriting(output, inputs)
-    with watching(output):
-        program = load_script(script)
-        if model:
-            program.load(model)
-    if output:
-        refuse_overwriting(output)  # now that the ontology and the script's other files are known
-    return program
 
 
 def _processes(shard: str | None) -> ProcessGroup:

@@ -22,6 +22,7 @@ from regr.cli.facts import (
     refuse_for_facts,
     write_fact_probabilities,
 )
+from regr.cli.models import AllowOption, is_script, open_program
 from regr.cli.ontology import Follow, Imports, with_following
 from regr.cli.progress import CheckProgress, SearchProgress
 from regr.errors import InputError, printable
@@ -138,11 +139,12 @@ def decode(
 @commands.command()
 def check(
     ontology: Annotated[
-        Path, typer.Argument(help="An ontology, Clus ARFF, or a program's script.", show_default=False)
+        Path,
+        typer.Argument(help="An ontology, Clus ARFF, or a script. Leave it out with --model.", show_default=False),
     ],
     data: Annotated[
-        Path, typer.Argument(help="Facts, or gold labels: a table, JSON, .corp or CoNLL.", show_default=False)
-    ],
+        Path | None, typer.Argument(help="Facts, or gold labels: a table, JSON, .corp or CoNLL.", show_default=False)
+    ] = None,
     known: KnownFiles = None,
     facts: AreFacts = False,
     pairs: Annotated[Path | None, typer.Option(help="A table of pairs: subject, object, and relations.")] = None,
@@ -157,27 +159,32 @@ def check(
     sample: Sample = None,
     subject: Subject = None,
     object_: Object = None,
-    model: Annotated[Path | None, typer.Option(help="For a script whose learners make the labelled rows.")] = None,
+    model: Annotated[Path | None, typer.Option(help="The folder that `regr train` wrote.")] = None,
+    allow: AllowOption = None,
     time_limit: Annotated[float | None, typer.Option(min=0, help="Seconds of search, in all.")] = None,
     imports: Imports = None,
 ) -> None:
     """List the facts or labels that contradict an ontology, by line and axiom. Exit with status 1 if any do."""
     printer = _ViolationPrinter(as_json)
     titles = chosen_titles(sample=sample, subject=subject, object=object_)
-    if ontology.suffix.lower() == ".py":
+    script = ontology if is_script(ontology) else None
+    is_model_alone = model is not None and data is None and script is None
+    if is_model_alone:
+        data = ontology  # the only file that was named
+    if data is None:
+        raise InputError(f"Name the data to check after {ontology}.")
+    if allow and not model:
+        raise InputError("--allow goes with --model.")
+    if script or is_model_alone:
         if any((facts, known, log_odds, pairs, labels, partial, mapping, ignore, id_, titles, follow, imports)):
-            raise InputError("A script says how its data is read, so only --json, --model and --time-limit go with it.")
-        from regr.program import load_script
-
-        program = load_script(ontology)
-        if model:
-            program.load(model)
+            raise InputError("A script or a model says how its data is read. Leave out the options about the file.")
+        program = open_program(script, model, allow)
         samples = list(program.read(data))
         for violation in program.check(samples, time_limit=time_limit):
             printer.show(violation)
         printer.summarise(f"{len(samples):,} samples")
     elif model:
-        raise InputError("--model goes with a script. An ontology needs none.")
+        raise InputError("--model goes with a script, or with the data alone. An ontology needs none.")
     elif facts or known or log_odds or (not pairs and not labels and are_facts(data, titles)):
         refuse_for_facts(pairs=pairs, labels=labels, partial=partial, ignore=ignore, id=id_)
         source, imports = with_following(ontology, imports, follow)

@@ -6,6 +6,7 @@
 - `targets`: the predicted properties, and their gold labels.
 - `decoding`: the bridge to the decoder.
 - `losses`: what training minimises.
+- `blueprint`: all that a script declares, as data.
 - `model`: what has been learned, and its folder.
 - `predictions`: answers, explanations and evaluation.
 - `training`: steps, epochs, callbacks and checkpoints.
@@ -19,6 +20,7 @@ from regr.program.predictions.prediction import Fact, Prediction
 from regr.program.program import Program
 from regr.program.script import load_script
 from regr.program.settings import Settings
+from regr.program.standalone import load
 from regr.program.training.callbacks import StopTraining
 
 __all__ = [
@@ -37,5 +39,6 @@ __all__ = [
     "StopTraining",
     "TeamError",
     "TrainingError",
+    "load",
     "load_script",
 ]

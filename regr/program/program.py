@@ -18,6 +18,7 @@ from regr.data import Format, JsonLines, Tabular
 from regr.data.exchange import data_frame, read_samples, write_predictions
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
+from regr.program.blueprint.writing import write_blueprint
 from regr.program.decoding.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.devices import choose_device, own_random_state
 from regr.program.evaluation import Evaluation
@@ -277,6 +278,7 @@ class Program:
         folder = None if out is None else Path(out)
         if folder is not None:
             self.files_read.add_model(folder)
+            self._update_blueprint()
 
         samples = self._labelled(train, "training data", every=True)
         with self.model.taking_types_from(samples), own_random_state(self.device):
@@ -397,7 +399,7 @@ class Program:
         return by_term
 
     def save(self, folder: Location) -> None:
-        """Write the model, as safetensors and JSON.
+        """Write the model, as safetensors and JSON. `regr.load` opens it without the script.
 
         Args:
             folder: it is made if need be. A model that it holds is replaced, in one step.
@@ -410,6 +412,7 @@ class Program:
         if not ProcessGroup.launched().leads:
             return
         self.files_read.add_model(Path(folder))
+        self._update_blueprint()
         saved = self.model.state()
         with locked_for_saving(Path(folder)):
             write_model(Path(folder), saved)
@@ -479,6 +482,11 @@ class Program:
             predictions: what `predict` or `stream` gave.
         """
         return data_frame(predictions)
+
+    def _update_blueprint(self) -> None:
+        """Have the model's next states say what the script declares, which may have changed since the last."""
+        model = self.model
+        model.blueprint = write_blueprint(self.graph, self.format, self.settings, model.weights, model.functions)
 
     def _labelled(self, data: Data, what: str, *, every: bool = False) -> SampleSet:
         """Read data that must have samples and gold labels: some, or with `every` all that the program has."""

@@ -36,7 +36,7 @@ def load(
     saved = read_model(Path(folder))
     try:
         with torch.random.fork_rng(devices=[]):  # building the modules draws numbers
-            return _program_of(saved, str(folder), allowed, chosen_device)
+            program = _program_of(saved, str(folder), allowed, chosen_device)
     except ModelError:
         raise
     except RegrError as error:
@@ -46,6 +46,8 @@ def load(
         raise ModelError(
             f"The model in {folder} is damaged, or from a later release: {cause}. Copy it again, or upgrade regr."
         ) from error
+    program.files_read.add_model(Path(folder))
+    return program
 
 
 def _program_of(saved: SavedModel, where: str, allowed: set[str], device: torch.device) -> Program:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import regr
-from regr.sensor import *
+from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor
 
 graph = regr.load_ontology(Path(__file__).parents[2] / "ontologies" / "menu.omn")
 pizza, topping = graph["pizza"], graph["topping"]

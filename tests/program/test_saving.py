@@ -32,7 +32,7 @@ def test_a_loaded_model_predicts_the_same_and_a_save_replaces_the_last(tagger, s
     for _ in range(2):
         program.fit(sentences, epochs=1)
         program.save(folder)
-    assert sorted(path.suffix for path in folder.glob("[!.]*")) == [".json", ".safetensors"]
+    assert sorted(path.suffix for path in folder.glob("[!.]*")) == [".json", ".json", ".safetensors"]
     assert answers(tagger().load(folder), sentences) == answers(program, sentences)
 
 

@@ -38,6 +38,7 @@ class ValueWriter:
         self.parts: dict[str, dict[str, Any]] = {}
         self._keys = keys
         self._numbers: dict[int, str] = {}  # by the part's identity
+        self._written: list[object] = []  # kept, so that no later part can get the identity of one
         self._class_names: dict[type, str | None] = {}
 
     def data(self, value: Any) -> Any:
@@ -90,6 +91,7 @@ class ValueWriter:
             number = str(len(self.parts) + 1)
             self.parts[number] = {"class": self._class_name(type(part)), "arguments": arguments}
             self._numbers[id(part)] = number
+            self._written.append(part)
         return self._numbers[id(part)]
 
     def _class_name(self, kind: type) -> str | None:
