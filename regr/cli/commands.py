@@ -11,6 +11,7 @@ from regr.cli.learning import commands as learning_commands
 from regr.cli.ontology import commands as ontology_commands
 from regr.cli.report import commands as report_commands
 from regr.cli.rules import commands as rules_commands
+from regr.cli.serving import commands as serving_commands
 from regr.cli.tables import commands as table_commands
 from regr.cli.tuning import commands as tuning_commands
 from regr.errors import RegrError, printable
@@ -26,6 +27,7 @@ app.add_typer(learning_commands)
 app.add_typer(report_commands)
 app.add_typer(table_commands)
 app.add_typer(tuning_commands)
+app.add_typer(serving_commands)
 app.add_typer(ontology_commands)
 app.add_typer(rules_commands, name="rules")
 app.add_typer(experts_commands, name="experts")

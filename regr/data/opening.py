@@ -32,7 +32,7 @@ def open_table(path: Path, lines: Iterable[str] | None = None) -> Table:
     first = next(rest, "")
     lines = chain([first], rest)
     if suffix in JSON_SUFFIXES or _JSON_START.match(first):
-        return _json_table(json_records(lines, path), path)
+        return table_of_records(json_records(lines, path), path)
     if suffix == ".arff":
         return read_arff(lines, path)
     return read_delimited(lines, path)
@@ -45,7 +45,7 @@ def table_of_rows(path: Path, names: list[str], rows: Sequence[Sequence[str]], s
     return Table(path, names, iter([_block(rows, sources)]), unit=_position(sources[0]).unit)
 
 
-def _json_table(records: Iterator[Sample], path: Path) -> Table:
+def table_of_records(records: Iterator[Sample], path: Path) -> Table:
     """Make a column of each key of the first records, also of those in nested objects."""
     rows = map(_flattened, records)
     first_rows = list(islice(rows, BLOCK_RECORDS))

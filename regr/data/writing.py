@@ -41,7 +41,7 @@ def cell(value: Any) -> str:
     elif value is None:
         text = ""
     else:
-        text = json.dumps(value, ensure_ascii=False, default=_array_as_list)
+        text = json.dumps(value, ensure_ascii=False, default=array_as_list)
     if _NEEDS_QUOTES.search(text):
         return '"' + text.replace('"', '""') + '"'
     return text
@@ -74,7 +74,7 @@ def write_rows(stream: TextIO, rows: Iterable[Sequence[Any]], separator: str = "
 
 def write_json(stream: TextIO, records: Iterable[Any], *, as_list: bool) -> None:
     """Write a record a line, as JSON Lines or inside one list."""
-    encoder = json.JSONEncoder(default=_array_as_list)
+    encoder = json.JSONEncoder(default=array_as_list)
     texts = map(encoder.encode, records)
     if not as_list:
         stream.writelines(text + "\n" for text in texts)
@@ -105,5 +105,6 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]])
             write_rows(stream, chain([names], rows), SEPARATORS.get(suffix, ","))
 
 
-def _array_as_list(array: Any) -> Any:
+def array_as_list(array: Any) -> Any:
+    """Return an array or a tensor as JSON can hold it."""
     return array.tolist()

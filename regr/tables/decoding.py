@@ -7,7 +7,7 @@ decoder as classes of the rows. A *coherent* probability is one that agrees with
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TextIO
@@ -17,6 +17,7 @@ import numpy as np
 from regr.data.keys import note
 from regr.data.opening import open_table
 from regr.data.probabilities import LEAST_MOVE, Floats
+from regr.data.table import Table
 from regr.errors import InputError, printable
 from regr.graph import Graph
 from regr.inference import ContradictionError, Decoded, Decoder, Explanation, Progress, ScoreKind
@@ -197,21 +198,39 @@ class TableDecoder:
         progress: Callable[[Progress], None] | None = None,
         tuned: Tuned | FileName | None = None,
     ) -> None:
-        tables = [table, pairs] if pairs else [table]
-        for each in tables:
-            each.refuse_stray_scores()
-        self._table = table
-        self._pairs = pairs
-        self._questions = [WhyQuestion(text, tables) for text in why]
+        self._take(table, pairs, why, time_limit)
         self._base = base
-        self._time_for_labels = TimeBudget(time_limit)
-        self._time_for_questions = TimeBudget(time_limit)
         self._progress = progress
         graph = table.finder.graph
         self._values = ValueClasses(table)
         self.decoder = Decoder(self._values.graph, table.distinct, pairs.distinct if pairs else [], tuned=tuned)
         self._named_individuals = named_individuals(graph.axioms)
         self.result = DecodedTable(kind=kind, remark=leniency_note(graph, self.decoder.planner.snapshot))
+
+    def for_rows(
+        self, rows: Table, pairs: Table | None, why: Sequence[str], time_limit: float | None
+    ) -> "TableDecoder":
+        """Return a decoder for other tables with the very same headers. It shares all that was compiled."""
+        table = copy(self._table)
+        table.table = rows
+        pair_table = copy(self._pairs)
+        if pair_table and pairs:
+            pair_table.table = pairs
+        other = copy(self)
+        other._take(table, pair_table, why, time_limit)
+        other.result = DecodedTable(kind=self.result.kind, remark=self.result.remark)
+        return other
+
+    def _take(self, table: ScoreTable, pairs: ScoreTable | None, why: Sequence[str], time_limit: float | None) -> None:
+        """Check the tables and the questions, and start the clocks."""
+        tables = [table, pairs] if pairs else [table]
+        for each in tables:
+            each.refuse_stray_scores()
+        self._table = table
+        self._pairs = pairs
+        self._questions = [WhyQuestion(text, tables) for text in why]
+        self._time_for_labels = TimeBudget(time_limit)
+        self._time_for_questions = TimeBudget(time_limit)
 
     def decoded(self) -> Iterator[LabelledSamples]:
         """Yield the labels. What can only be known at the end is checked here, before any file is put in place."""

@@ -80,6 +80,13 @@ def write_labels(
         stream.write("\n".join(lines) + "\n")
 
 
+def label_records(parts: Sequence[LabelledRows]) -> list[dict[str, Any]]:
+    """Return the objects that `write_labels` writes as JSON."""
+    if not parts:
+        return []
+    return list(_records(parts, parts[0].table.titles, with_status=False))
+
+
 def write_parquet_labels(path: Path, table: ScoreTable, parts: Iterable[LabelledRows], *, with_status: bool) -> None:
     """Like `write_labels`, as Parquet."""
     from regr.data.parquet_output import write_parquet  # only this output pays for the import

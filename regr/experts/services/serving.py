@@ -2,14 +2,10 @@
 
 import inspect
 import logging
-import socket
 from collections import Counter
-from contextlib import suppress
-from threading import Thread
-from typing import Self, cast
+from typing import cast
 from urllib.parse import quote
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -23,6 +19,8 @@ from regr.experts.services.client.endpoint import MAX_BYTES
 from regr.experts.services.descriptions import describe
 from regr.experts.services.functions import SemanticFunction
 from regr.experts.services.sparql.graphs import MEDIA_TYPES, TURTLE, media_type_of
+from regr.web.requests import is_misdirected, read_body
+from regr.web.server import BackgroundServer
 
 logger = logging.getLogger("regr.experts")
 
@@ -65,13 +63,11 @@ async def _call(function: SemanticFunction, request: Request, max_bytes: int) ->
     media_type = media_type_of(request.headers.get("Content-Type", ""))
     if media_type not in MEDIA_TYPES:  # which also turns away the forms that a web page can post unasked
         return PlainTextResponse(f"Send one of {', '.join(MEDIA_TYPES)}.", 415)
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > max_bytes:
-            return PlainTextResponse(f"The request is larger than {max_bytes} bytes.", 413)
+    body = await read_body(request, max_bytes)
+    if body is None:
+        return PlainTextResponse(f"The request is larger than {max_bytes} bytes.", 413)
     try:
-        reply = await run_in_threadpool(function.respond, bytes(body), media_type)
+        reply = await run_in_threadpool(function.respond, body, media_type)
     except InputError as error:
         return PlainTextResponse(str(error), 422)
     except Exception as error:
@@ -82,21 +78,11 @@ async def _call(function: SemanticFunction, request: Request, max_bytes: int) ->
     return Response(reply, media_type=TURTLE)
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise DeclarationError(f"No server can listen on {host}, port {port}: {error}.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
-    return listener
-
-
 def _is_asgi(app: ASGIApp) -> bool:
     return inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(type(app).__call__)
 
 
-class Server:
+class Server(BackgroundServer):
     """Serves semantic functions, or any ASGI app, from a background thread until it is stopped.
 
     Args:
@@ -114,42 +100,10 @@ class Server:
         else:
             self._app = service_app(*cast("tuple[SemanticFunction]", served))
         self._local = host in LOOPBACK
-        listener = _listen(host, port)
-        host_in_url = f"[{host}]" if listener.family == socket.AF_INET6 else host
-        self.url = f"http://{host_in_url}:{listener.getsockname()[1]}/"
-        config = uvicorn.Config(
-            self._serve,
-            interface="asgi3",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            timeout_graceful_shutdown=1,
-            timeout_keep_alive=30,
-        )
-        self._server = uvicorn.Server(config)
-        self._thread = Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
-
-    def wait(self) -> None:
-        """Block until the server is stopped, or until Ctrl-C."""
-        with self, suppress(KeyboardInterrupt):
-            self._thread.join()
-
-    def stop(self) -> None:
-        """Stop serving. Calls that are under way get a second to finish."""
-        self._server.should_exit = True
-        self._thread.join()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
+        super().__init__(self._serve, host, port)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # A web page can reach loopback under a host name of its own, and then read the replies.
         app = self._app
-        if self._local and Request(scope).url.hostname not in LOOPBACK:
+        if self._local and is_misdirected(Request(scope)):
             app = PlainTextResponse("This server answers to localhost.", 421)
         await app(scope, receive, send)

@@ -1,0 +1,158 @@
+"""An ontology's operations: decode and why. Each takes either a table of scores, as *rows* and *pairs*, or *facts*."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import Field
+
+from regr.errors import InputError
+from regr.graph import Concept, Graph
+from regr.serving.bodies import Identifier, answer_type, described, list_of, one_of, record_type, request_type
+from regr.serving.explanations import ExplanationBody
+from regr.serving.facts import ServedFacts
+from regr.serving.limits import ServingLimits
+from regr.serving.operations import Content, Served, ServedOperation
+from regr.serving.tables import ServedTables
+from regr.tuning import Tuned
+
+_TABLE_KEYS = ("rows", "pairs", "atom")
+_FACT_KEYS = ("facts", "known", "fact")
+_MOST_EXAMPLE_COLUMNS = 3
+
+_Term: Any = one_of(str | int | float | bool, "a text, a number, true or false")
+
+
+def served_ontology(
+    graph: Graph, tuned: Tuned | None, tables: ServedTables, facts: ServedFacts, limits: ServingLimits
+) -> Served:
+    def decode(request: Content) -> Content:
+        return tables.decode(request) if _has_table(request) else facts.decode(request)
+
+    def why(request: Content) -> Content:
+        if _has_table(request):
+            _require(request, "atom", '"dog(7)"')
+            return tables.why(request)
+        _require(request, "fact", '["Ada", "bornIn", "Paris"]')
+        return facts.why(request)
+
+    inputs = _input_fields(graph, tables, facts)
+    decided_facts = described(list_of(_decided_fact_type()), "For facts: each that was given or added.")
+    labels = list[dict[str, Any]]
+    outputs = {
+        "rows": NotRequired[described(labels, "For a table: its rows, with true or false in place of each score.")],
+        "pairs": NotRequired[described(labels, "Likewise, its pairs.")],
+        "facts": NotRequired[decided_facts],
+    }
+    examples = _examples(graph, tuned)
+    decoding = ServedOperation(
+        "Turn scored facts, or a table of scores, into the most probable ones that agree with the ontology.",
+        request_type("DecodeRequest", inputs, limits),
+        answer_type("DecodeAnswer", outputs),
+        examples,
+        decode,
+    )
+
+    triple = Annotated[list_of(_Term, 3), Field(min_length=3)]
+    questions = {
+        "atom": NotRequired[described(str, "For a table: a concept with ids, such as 'dog(7)' or 'owns(3, 7)'.")],
+        "fact": NotRequired[described(triple, "For facts: a subject, a predicate and an object.")],
+    }
+    reasons = {
+        "explanations": NotRequired[described(list[ExplanationBody], "For a table: one for each row that fits.")],
+        "facts": NotRequired[decided_facts],
+    }
+    explaining = ServedOperation(
+        "Explain why a label or a fact holds, or why not.",
+        request_type("WhyRequest", inputs | questions, limits),
+        answer_type("WhyAnswer", reasons),
+        list(map(_with_question, examples)),
+        why,
+    )
+    title = f"The ontology {graph.name}" if tuned is None else f"The ontology {graph.name}, with a tuning"
+    return Served(title, {"decode": decoding, "why": explaining})
+
+
+def _has_table(request: Content) -> bool:
+    """Whether a request has a table. Raise unless it has either that or facts."""
+    of_table = [key for key in _TABLE_KEYS if key in request]
+    of_facts = [key for key in _FACT_KEYS if key in request]
+    if of_table and of_facts:
+        raise InputError(f"{of_table[0]!r} is for a table of scores, and {of_facts[0]!r} for facts. Send one kind.")
+    if "rows" not in request and "facts" not in request:
+        raise InputError("There is nothing to decode. Send 'facts', or a table of scores as 'rows'.")
+    return "rows" in request
+
+
+def _require(request: Content, key: str, example: str) -> None:
+    if key not in request:
+        raise InputError(f'Say what to explain, as in "{key}": {example}.')
+
+
+def _input_fields(graph: Graph, tables: ServedTables, facts: ServedFacts) -> dict[str, Any]:
+    score = "Log-odds." if tables.log_odds else "A probability."
+    row = _row_type(graph.concepts, score, {"id": "Names the row.", "sample": "Groups the rows into samples."})
+    pair = _row_type(graph.relations, score, {"subject": "The first row's id.", "object": "The second row's id."})
+    properties = ["type", *(relation.name for relation in graph.relations)]
+    fact_fields = {
+        "subject": Identifier,
+        "predicate": Annotated[str, Field(description="A property, or 'type' for a class.", examples=properties)],
+        "object": described(_Term, "An entity, a value or a class."),
+        "confidence": NotRequired[described(float | None, f"{score} Without it, the fact counts as 90% likely.")],
+        "holds": NotRequired[described(bool, "False denies the fact.")],
+        "sample": NotRequired[described(Identifier, "Facts of different samples do not bear on each other.")],
+    }
+    fact_list = Annotated[list_of(record_type("Fact", fact_fields)), Field(min_length=1)]
+    fields = {
+        "rows": NotRequired[described(list_of(row), "A table of scores, with a key for each scored class.")],
+        "pairs": NotRequired[described(list_of(pair), "Pairs of those rows, with a key for each scored relation.")],
+        "facts": NotRequired[described(fact_list, "Scored facts, in place of a table.")],
+    }
+    if facts.known is None:
+        fields["known"] = NotRequired[described(fact_list, "Trusted facts, which fall only to each other.")]
+    return fields
+
+
+def _row_type(concepts: Sequence[Concept], score: str, roles: dict[str, str]) -> Any:
+    """Return the type of a row. The table's reader checks its keys, since it also takes labels and IRIs."""
+    columns: dict[str, Any] = {
+        role: {"type": ["string", "integer"], "description": purpose} for role, purpose in roles.items()
+    }
+    columns |= {concept.name: {"type": ["number", "null"], "description": score} for concept in concepts}
+    return Annotated[dict[str, Any], Field(json_schema_extra={"properties": columns})]
+
+
+def _decided_fact_type() -> Any:
+    fields = {
+        "sample": NotRequired[str],
+        "subject": str,
+        "predicate": str,
+        "object": str,
+        "confidence": described(float | None, "The probability that the request gave it."),
+        "holds": bool,
+        "outcome": Literal["kept", "rejected", "dropped", "added", "unusable"],
+        "known": described(bool, "Whether it is a trusted fact."),
+        "axioms": described(list[str], "Those that forced inference to drop it or to add it."),
+        "given": described(list[str], "The other facts that did."),
+        "text": described(str, "All of it in words."),
+    }
+    return record_type("DecidedFact", fields)
+
+
+def _examples(graph: Graph, tuned: Tuned | None) -> list[Content]:
+    """Return a table and some facts about a few classes: those that a tuning knows, if there is one."""
+    classes = [concept for concept in graph.concepts if tuned is None or concept.iri in tuned.predicates]
+    names = [concept.name for concept in classes[:_MOST_EXAMPLE_COLUMNS]]
+    if not names:
+        return []
+    row = {"id": "x", **dict.fromkeys(names, 0.75)}
+    facts = [{"subject": "x", "predicate": "type", "object": name, "confidence": 0.75} for name in names]
+    return [{"rows": [row]}, {"facts": facts}]
+
+
+def _with_question(example: Content) -> Content:
+    """Return an example that also asks about its first score."""
+    if "facts" in example:
+        first = example["facts"][0]
+        return example | {"fact": [first["subject"], first["predicate"], first["object"]]}
+    _, first_class, *_ = example["rows"][0]
+    return example | {"atom": f"{first_class}(x)"}

@@ -1,0 +1,1 @@
+"""What regr's HTTP servers share: listening from a background thread, and the first checks of a request."""
