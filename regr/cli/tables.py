@@ -120,7 +120,7 @@ def decode(
         probabilities=probabilities,
         kind=kind.value if kind else None,
         log_odds=log_odds,
-        softmax=[_split_at_commas(group) for group in softmax or ()],
+        softmax=[split_at_commas(group) for group in softmax or ()],
         allow_missing=allow_missing,
         why=why or (),
         mapping=read_meanings(mapping),
@@ -251,7 +251,8 @@ class _ViolationPrinter:
             print(printable(f"{times:>8,}  {axiom}"), file=stream)
 
 
-def _split_at_commas(names: str) -> list[str]:
+def split_at_commas(names: str) -> list[str]:
+    """Read an option such as `--softmax A,B,C`."""
     return [name.strip() for name in names.split(",")]
 
 

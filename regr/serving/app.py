@@ -18,7 +18,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from regr.errors import InputError
-from regr.serving.dispatcher import Dispatcher
+from regr.serving.dispatcher import RequestDispatcher
 from regr.serving.limits import ServingLimits
 from regr.serving.messages import RawReply, RawRequest, busy, refusal
 from regr.serving.sources import ModelSource, OntologySource, ServedSource
@@ -55,7 +55,7 @@ class ServingApp:
         self._hosts = {host.lower() for host in hosts}
         self._limits = limits or ServingLimits()
         pool = WorkerPool(source, self._limits)
-        self._dispatcher = Dispatcher(pool, self._limits)
+        self._dispatcher = RequestDispatcher(pool, self._limits)
         self._close = weakref.finalize(self, self._dispatcher.close)
         self.operations = pool.outline.operations
         self._description = RawReply(200, json.dumps(pool.outline.description).encode())

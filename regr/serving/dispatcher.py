@@ -31,7 +31,7 @@ _SHARE_ASIDE = 0.25  # of the queue, so that slow requests can never fill it
 _MEGABYTE = 1 << 20
 
 
-class Dispatcher:
+class RequestDispatcher:
     """Takes requests from any thread, and sees that each gets exactly one reply."""
 
     def __init__(self, pool: WorkerPool, limits: ServingLimits) -> None:

@@ -6,7 +6,7 @@ from time import monotonic
 import pytest
 
 from regr.serving import ServingLimits
-from regr.serving.dispatcher import Dispatcher
+from regr.serving.dispatcher import RequestDispatcher
 from regr.serving.messages import RawReply, RawRequest
 
 
@@ -77,7 +77,7 @@ def piled_up():
 
     def pile_up(bodies, **limits):
         pool = GatedPool()
-        dispatcher = Dispatcher(pool, ServingLimits(workers=1, **limits))
+        dispatcher = RequestDispatcher(pool, ServingLimits(workers=1, **limits))
         dispatchers.append(dispatcher)
         for _ in range(5):
             dispatcher._line.note(1, 0.001)

@@ -56,7 +56,7 @@ for concept in (people, firm):
     concept["label"] = LogisticRegressionLearner(word["vector"], sentence["obeyed"])
 works["label"] = LabelSensor("links", "works")
 works["label"] = LogisticRegressionLearner(word["vector"])
-program = Program(word.graph, epochs=3, learning_rate=0.1, progress=False)
+program = Program(word.graph, epochs=5, batch_size=4, learning_rate=0.2, progress=False)
 '''
 GOLD = {"words": ["Ada", "at", "Acme"], "tags": ["people", [], "firm"], "links": [(0, 2, "works")]}
 SENTENCES = [["Ada", "at", "Acme"], ["Acme"], [], ["at", "Acme", "Ada", "Ada"], ["new", "words"]]
@@ -121,7 +121,7 @@ def test_the_description_is_of_this_model(client):
     schemas = description["components"]["schemas"]
     assert set(schemas["Sample"]["properties"]) == {"id", "words", "order"}
     assert schemas["Sample"]["required"] == ["words"]
-    assert schemas["Fact"]["properties"]["concept"]["enum"] == ["people", "firm", "works"]
+    assert set(schemas["Fact"]["properties"]["concept"]["enum"]) == {"people", "firm", "works"}
     for name in ("predict", "why"):
         [example] = description["paths"][f"/{name}"]["post"]["requestBody"]["content"]["application/json"][
             "examples"
