@@ -17,7 +17,7 @@ from regr.program.program import Program
 def load(
     folder: str | PathLike[str],
     *,
-    allow: str | Iterable[str | PathLike[str]] = (),
+    allow: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
     device: str | torch.device | None = None,
 ) -> Program:
     """Return the program that was saved in a folder, ready to predict. No code is run from the folder.
@@ -31,7 +31,9 @@ def load(
     Raises:
         ModelError: if the model is missing, damaged or too new, needs its script, or uses what is not allowed.
     """
-    allowed = {allow} if isinstance(allow, str) else set(map(fspath, allow))
+    if isinstance(allow, str | PathLike):
+        allow = [allow]
+    allowed = set(map(fspath, allow))
     chosen_device = choose_device(device)
     saved = read_model(Path(folder))
     try:

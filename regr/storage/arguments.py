@@ -6,7 +6,7 @@ models, so they cannot change.
 
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, Signature, signature
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -72,19 +72,27 @@ class Declared:
         Args:
             arguments: what `saved_arguments` returned.
         """
+        for name in cls.local_arguments:
+            if name in arguments:
+                raise ValueError(f"{cls.__name__} is given {name}, which no saved model has")
         positional = []
         keywords = dict(arguments)
-        parameters = list(signature(cls.__init__).parameters.values())[1:]
-        if any(parameter.kind is Parameter.VAR_POSITIONAL for parameter in parameters):
-            for parameter in parameters:  # all that stands before *inputs can only be passed by position
-                if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
-                    positional.append(keywords.pop(parameter.name))
-                elif parameter.kind is Parameter.VAR_POSITIONAL:
-                    positional += keywords.pop(parameter.name, ())
-        for name in cls.local_arguments:
-            if name in keywords:
-                raise ValueError(f"{cls.__name__} is given {name}, which no saved model has")
+        for parameter in _passed_by_position(cls.__init__):
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                positional += keywords.pop(parameter.name, ())
+            else:
+                positional.append(keywords.pop(parameter.name))
         return cls(*positional, **keywords)
+
+
+@cache
+def _passed_by_position(constructor: Callable[..., None]) -> list[Parameter]:
+    """Return a constructor's `*inputs`, if it has such, and the parameters before it. All others take keywords."""
+    _, *parameters = signature(constructor).parameters.values()
+    for place, parameter in enumerate(parameters):
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            return parameters[: place + 1]
+    return []
 
 
 def _remembering(constructor: Callable[..., None]) -> Callable[..., None]:
