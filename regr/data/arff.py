@@ -129,6 +129,7 @@ def load_hierarchy(path: str | PathLike[str]) -> Graph:
             f"{file} has {len(hierarchies)} hierarchical attributes, and must have one to give a hierarchy."
         )
     graph = Graph(name=file.name)
+    graph.files.append(file.resolve())
     parents = hierarchies[0].parents
     concepts = {name: Concept(name, relation=False, graph=graph) for name in parents}
     for name, above in parents.items():

@@ -21,6 +21,7 @@ class Keys:
         nominal: the values of each one-hot column in the files so far. Reading a file adds to it.
         types: what the plain keys held when the model was trained. A table's cells are read as that, whatever
             the other rows hold. The type of any other column is guessed from its cells.
+        vector_type: that of a vector that is made of several columns. float32 takes half the memory.
     """
 
     plain: Collection[str] = ()
@@ -29,6 +30,7 @@ class Keys:
     has_parts: bool = False
     nominal: dict[str, list[str]] = field(default_factory=dict)
     types: Mapping[str, ColumnType] = field(default_factory=dict)
+    vector_type: Literal["float32", "float64"] = "float32"
 
     def __bool__(self) -> bool:
         return bool(self.plain or self.named)

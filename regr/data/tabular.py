@@ -66,10 +66,11 @@ def _fields_of_program(
             fields[key] = labels
     for key, members in vectors.items():
         if key not in fields:
-            fields[key] = reader.vector([table.require(name, f"a part of {key!r}") for name in members])
+            columns = [table.require(name, f"a part of {key!r}") for name in members]
+            fields[key] = reader.vector(columns, keys.vector_type)
     if isinstance(table, ArffTable) and FEATURES in keys.plain and FEATURES not in fields:
         features = [column for column in reader.unread if table.attributes[column].kind in ("numeric", "nominal")]
-        fields[FEATURES] = reader.vector(features)
+        fields[FEATURES] = reader.vector(features, keys.vector_type)
     for key in keys.required:
         if key not in fields:
             table.require(key, f"an input. To make it of several columns, give Program Tabular({key}=[...])")
@@ -168,7 +169,7 @@ class _ColumnReader:
         rows = self.table.truths(self.block, list(present.values())).tolist()
         return [dict(zip(present, map(_truth, row), strict=True)) for row in rows]
 
-    def vector(self, columns: Sequence[int]) -> list[Any]:
+    def vector(self, columns: Sequence[int], dtype: str) -> list[Any]:
         """Return the columns side by side, with NaN for what is missing. ARFF's nominal ones are one-hot."""
         if not columns:
             raise InputError(f"{self.table.path} has no column to make a vector of.")
@@ -181,7 +182,7 @@ class _ColumnReader:
             cells = self.block.cells[column].to_pylist()  # untrimmed, since quoted spaces tell two values apart
             parts[column] = np.equal.outer(np.array(cells, str), np.array(values, str))
         vectors = np.column_stack([parts[column] for column in columns])
-        return list(vectors.astype(np.float32))
+        return list(vectors.astype(dtype))
 
     def _guessed_type(self, column: int, texts: list[str]) -> ColumnType:
         """Return the type that a column's cells look like, where training has not settled it."""

@@ -7,6 +7,7 @@ is each concept's parents and arguments, as the axioms state them.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Generic
 
 from regr.errors import DeclarationError
@@ -31,6 +32,7 @@ class GraphContents(Generic[AnyConcept]):
             concepts, pickling a deep hierarchy would overflow the stack.
         containment: the relation for each (whole, part).
         choices: the properties with a finite set of values, by name.
+        files: those that it was read from.
         has_arguments: whether has_a was ever called. If not, the checks of arguments can be skipped.
         outline: derived from all the rest, and None until it is asked for.
     """
@@ -46,6 +48,7 @@ class GraphContents(Generic[AnyConcept]):
     shapes: list[ShapeNode] = field(default_factory=list)
     closed: list[AnyConcept] = field(default_factory=list)
     ontology: Header = field(default_factory=Header)
+    files: list[Path] = field(default_factory=list)
     has_arguments: bool = False
     outline: Outline[AnyConcept] | None = None
 
@@ -100,6 +103,7 @@ class GraphContents(Generic[AnyConcept]):
         self.closed += other.closed
         if self.ontology == Header():
             self.ontology = other.ontology
+        self.files += other.files
         self.has_arguments |= other.has_arguments
         self.outline = None
 

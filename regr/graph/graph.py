@@ -15,6 +15,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from numbers import Real
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 from urllib.parse import quote
 
@@ -119,6 +120,11 @@ class Graph(Drawable):
     @ontology.setter
     def ontology(self, header: Header) -> None:
         self._contents.ontology = header
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that it was read from, with its imports. `Program.write` replaces none of them."""
+        return self._contents.files
 
     @property
     def outline(self) -> Outline[Concept]:

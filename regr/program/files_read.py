@@ -26,6 +26,7 @@ class FilesRead:
         self._files: set[Path] = set()
         self._model_folders: set[Path] = set()
         self._outputs: dict[Path, tuple[int, int]] = {}
+        self.add(plan.graph.files)
         embedders = [node.sensor for node in plan.nodes if isinstance(node.sensor, EmbedderLearner)]
         self.add(Path(embedder.vectors) for embedder in embedders if embedder.vectors)
         running_script = getattr(sys.modules["__main__"], "__file__", None)

@@ -59,7 +59,7 @@ class Batch:
         self.device = _CPU
         self._moved: dict[tuple[Node, torch.device], Tensor] = {}
         self._values: dict[tuple[Property, torch.device], Column] = {}
-        self._tensors: dict[tuple[Property, torch.device], Tensor] = {}
+        self._tensors: dict[tuple[Property, torch.device, bool], Tensor] = {}
         for place, sample in enumerate(samples):
             if not isinstance(sample, Mapping):
                 raise InputError(f"A sample must be a dict of named values, but {self.name(place)} is {brief(sample)}.")
@@ -83,15 +83,21 @@ class Batch:
         view.device = device
         return view
 
-    def tensor(self, source: Property, *, gaps: bool = False) -> Tensor:
-        """Return a property as numbers, on the rows of its own concept. With `gaps`, None is NaN."""
+    def tensor(self, source: Property, *, gaps: bool = False, double: bool = False) -> Tensor:
+        """Return a property as numbers, on the rows of its own concept.
+
+        Args:
+            source: the property.
+            gaps: read None as NaN.
+            double: keep float64, which is otherwise rounded to float32.
+        """
         column = self[source]
         if gaps and isinstance(column, list):
             filled = [np.nan if value is None else value for value in column]
-            return self._numbers(source, filled)
-        key = (source, self.device)
+            return self._numbers(source, filled, double)
+        key = (source, self.device, double)
         if key not in self._tensors:
-            self._tensors[key] = self._numbers(source, column)
+            self._tensors[key] = self._numbers(source, column, double)
         return self._tensors[key]
 
     def require_finite(self, source: Property) -> None:
@@ -139,11 +145,13 @@ class Batch:
             columns.append(take(column, home_rows[arguments[:, place]]))
         return columns
 
-    def tensors(self, sources: Sequence[Property], kind: Kind, *, gaps: bool = False) -> list[Tensor]:
-        """Return properties as numbers, as the rows of `kind` see them."""
+    def tensors(
+        self, sources: Sequence[Property], kind: Kind, *, gaps: bool = False, double: bool = False
+    ) -> list[Tensor]:
+        """Return properties as numbers, as the rows of `kind` see them. The options are those of `tensor`."""
         found = []
         for source in sources:
-            for column in self.aligned(source, kind, self.tensor(source, gaps=gaps)):
+            for column in self.aligned(source, kind, self.tensor(source, gaps=gaps, double=double)):
                 if not isinstance(column, Tensor):
                     raise ValueError(f"each {kind} has many values of {source}. Reduce them with a PoolSensor")
                 found.append(column)
@@ -255,13 +263,14 @@ class Batch:
 
     def _input_shapes(self, node: Node) -> str:
         """Describe, for an error, the shapes of those of a node's inputs that were read as numbers."""
-        known = [source for source in node.sensor.inputs if (source, self.device) in self._tensors]
+        read = {source for source, device, _ in self._tensors if device == self.device}
+        known = [source for source in node.sensor.inputs if source in read]
         if not known:
             return ""
         return " on " + ", ".join(f"{source} of shape {list(self.tensor(source).shape)}" for source in known)
 
-    def _numbers(self, source: Property, column: Column) -> Tensor:
-        tensor = as_tensor(column)
+    def _numbers(self, source: Property, column: Column, double: bool) -> Tensor:
+        tensor = as_tensor(column, double=double)
         if tensor is None:
             raise self._not_numbers(source, list(column))
         return tensor.to(self.device)

@@ -27,22 +27,23 @@ def split(column: Column, bounds: Indices) -> list[Any]:
     return [column[start:end] for start, end in pairwise(bounds.tolist())]
 
 
-def as_tensor(column: Column, *, exact: bool = False) -> Tensor | None:
+def as_tensor(column: Column, *, exact: bool = False, double: bool = False) -> Tensor | None:
     """Return the column as one tensor, or None unless it holds numbers of one shape.
 
     Python's whole numbers and booleans become float32 unless `exact`, so that a module's input never depends on which
-    samples share a batch. Those in arrays and tensors keep their type. Doubles always become float32.
+    samples share a batch. Those in arrays and tensors keep their type. Doubles become float32 too. With `double`,
+    float64 takes the place of float32 in all this, so that nothing is rounded.
     """
     try:
-        tensor = _stacked(column, exact)
+        tensor = _stacked(column, exact, double)
     except (ValueError, TypeError, RuntimeError):  # the rows differ in shape
         return None
-    if tensor is not None and tensor.dtype == torch.float64:
+    if tensor is not None and tensor.dtype == torch.float64 and not double:
         return tensor.float()
     return tensor
 
 
-def _stacked(column: Column, exact: bool) -> Tensor | None:
+def _stacked(column: Column, exact: bool, double: bool) -> Tensor | None:
     """Do the work of `as_tensor`, but raise if the rows differ in shape."""
     if isinstance(column, Tensor):
         return column
@@ -53,7 +54,7 @@ def _stacked(column: Column, exact: bool) -> Tensor | None:
     if array.dtype.kind not in NUMERIC_DTYPES:
         return None
     if not exact and not isinstance(first, np.ndarray):
-        array = array.astype(np.float32)
+        array = array.astype(np.float64 if double else np.float32)
     return torch.from_numpy(array)
 
 

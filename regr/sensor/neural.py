@@ -111,8 +111,9 @@ class TorchLearner(Learner):
 class ModuleLearner(TorchLearner):
     """Any torch module. It is called with a tensor for each input, whose first axis is the rows.
 
-    It goes to the program's device, unless you have put it on a GPU yourself. After `module.double()` or
-    `module.bfloat16()`, it computes in that type between float32 inputs and outputs.
+    It goes to the program's device, unless you have put it on a GPU yourself. After `module.double()`, it gets
+    its inputs unrounded and gives float64. After `module.bfloat16()`, it computes in that type between float32 inputs
+    and outputs.
 
     Args:
         module: the module to train.
@@ -156,11 +157,18 @@ class ModuleLearner(TorchLearner):
     def ready(self) -> bool:
         return not any(isinstance(weight, nn.UninitializedParameter) for weight in self._given.parameters())
 
+    @property
+    def precision(self) -> torch.dtype:
+        """The type that the module computes in: that of its weights, or of its buffers if it has none."""
+        tensors = chain(self._given.parameters(), self._given.buffers())
+        return next((tensor.dtype for tensor in tensors if tensor.is_floating_point()), torch.float32)
+
     def compute(self, batch: Batch, node: Node) -> Column:
         module = self.built(batch, node)
         device = _device_of(module)
-        inputs = [tensor.to(device) for tensor in batch.tensors(self.inputs, node.kind)]
-        precision = next((weight.dtype for weight in module.parameters() if weight.is_floating_point()), torch.float32)
+        precision = self.precision
+        is_double = precision == torch.float64
+        inputs = [tensor.to(device) for tensor in batch.tensors(self.inputs, node.kind, double=is_double)]
         if precision != torch.float32:
             inputs = [tensor.to(precision) if tensor.is_floating_point() else tensor for tensor in inputs]
         if batch.training and len(inputs[0]) == 1:
@@ -168,7 +176,7 @@ class ModuleLearner(TorchLearner):
                 output: Column = module(*inputs)
         else:
             output = module(*inputs)
-        if isinstance(output, Tensor) and output.is_floating_point():
+        if isinstance(output, Tensor) and output.is_floating_point() and not is_double:
             return output.float()
         return output
 

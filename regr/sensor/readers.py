@@ -35,7 +35,8 @@ class ReaderSensor(Sensor):
     Args:
         key: the field of the sample.
         default: what each row gets where the key is absent or None.
-        dtype: makes the values a tensor of this type. Without it, a learner sees Python numbers as float32.
+        dtype: makes the values a tensor of this type. Without it, a learner sees Python numbers as float32, or
+            as float64 if its module is in that.
     """
 
     def __init__(self, key: str, *, default: Any = _REQUIRED, dtype: torch.dtype | None = None) -> None:

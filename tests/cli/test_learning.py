@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from regr.cli import app
 from regr.errors import DeclarationError, InputError
 from regr.program import ModelError, load_script
+from regr.program.model.storage import read_model
 from regr.storage.reads import recording_reads
 
 PROGRAMS = Path(__file__).parents[2] / "programs"
@@ -161,3 +162,16 @@ def test_no_tune_turns_off_the_tuning_on_dev_data(tmp_path):
         assert bool(outcomes) == is_tried
     with pytest.raises(InputError, match="--tune learns from the dev data"):
         regr(*train, "--tune")
+
+
+def test_train_takes_a_measure_and_a_schedule(tmp_path):
+    train = ["train", SCRIPT, "--train", CORPUS, "--out", tmp_path, "--epochs", 1, "--no-tune"]
+    regr(*train, "--hold-out", 0.5, "--f1-of", "people", "--f1-of", "kill", "--schedule", "cosine")
+    terms = read_model(tmp_path / "checkpoint").training["terms"]
+    assert (terms["measure"], terms["schedule"]) == ("the F1 of kill, people", "cosine")
+    with pytest.raises(ModelError, match="but this one has loss"):
+        regr(*train, "--hold-out", 0.5, "--measure", "loss", "--resume")
+    with pytest.raises(InputError, match="Add --dev or --hold-out"):
+        regr(*train, "--measure", "loss")
+    with pytest.raises(InputError, match="Keep one"):
+        regr(*train, "--measure", "loss", "--f1-of", "kill")

@@ -14,6 +14,7 @@ from torch import nn
 
 from regr.program import ModelError
 from regr.program.inputs.fingerprints import key_digests
+from regr.program.model.storage import VERSION
 from regr.program.training.scoring import DevScorer
 from regr.storage.files import OutputError
 from tests.support.two_pets import SAMPLES, declare, program
@@ -152,6 +153,10 @@ class SparseBuffer(nn.Linear):
     ("build", "settings"),
     [
         (Convolution, {}),
+        (Convolution, {"optimizer": torch.optim.AdamW}),  # which is not fused
+        (lambda: Convolution().to(memory_format=torch.contiguous_format), {}),
+        (SparseEmbedding, {"optimizer": torch.optim.SparseAdam, "clip": None}),
+        (lambda: nn.Linear(2, 2).double(), {}),
         (SparseEmbedding, {"optimizer": torch.optim.SparseAdam, "clip": 0.1}),
         (SparseBuffer, {}),
         (lambda: nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)), {"batch_size": 5}),  # one sample is left over
@@ -182,11 +187,11 @@ def test_the_checkpoint_is_written_before_the_dev_data_is_decoded(tmp_path, monk
     assert [epoch.dev_loss for epoch in resumed] == [epoch.dev_loss for epoch in unbroken]
 
 
-def test_a_checkpoint_of_format_1_resumes_and_becomes_format_2(tmp_path):
+def test_a_checkpoint_of_format_1_resumes_and_becomes_the_newest(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("checkpoint_v1"), tmp_path / "run")
     resumed = program().fit(SAMPLES, out=folder, resume=True)
     assert [epoch.loss for epoch in resumed] == pytest.approx([epoch.loss for epoch in program().fit(SAMPLES)])
-    assert json.loads((folder / "model.json").read_text())["version"] == 2
+    assert json.loads((folder / "model.json").read_text())["version"] == VERSION
 
 
 def test_a_function_as_progress_gets_each_epoch_and_nothing_is_printed(capsys):

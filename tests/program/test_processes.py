@@ -36,6 +36,30 @@ with pytest.raises(TeamError, match="Process 0 has samples = 13, but process 1 h
 torch.save(program.model.state().states["basket[price]"].arrays, f"{folder}/{rank}.pt")
 load_script(stacked).fit(data, out=f"{folder}/stacked")
 app(["train", script, "--train", data, "--out", f"{folder}/independent"], standalone_mode=False)
+
+from regr import StopTraining
+steps = []
+def stop(step):
+    steps.append(step)
+    if step.number == 6:
+        raise StopTraining
+assert len(load_script(script).fit(data, on_step=stop, progress=False)) == 2
+assert len(steps) == (0 if rank else 6)
+if rank == 0:
+    torch.save([[step.loss, step.gradient_norm] for step in steps], f"{folder}/steps.pt")
+
+def fail(step):
+    if step.number == 6:
+        raise LookupError("pruned")
+def fail_unpicklably(epoch):
+    raise LookupError(lambda: None)
+pruned = load_script(script)
+with pytest.raises(LookupError, match="pruned"):
+    pruned.fit(data, data, on_step=None if rank else fail, progress=False)
+torch.save(dict(pruned.state_dict()), f"{folder}/pruned{rank}.pt")
+with pytest.raises(TeamError if rank else LookupError):
+    pruned.fit(data, on_epoch=fail_unpicklably, progress=False)
+
 torch.distributed.barrier()
 options = ["--model", f"{folder}/independent", "--output", f"{folder}/out.jsonl"]
 app(["predict", script, data, *options], standalone_mode=False)
@@ -101,6 +125,14 @@ def test_two_processes_learn_what_one_does(by_two, data, objective, tmp_path):
 def test_each_process_refits_a_learner_without_gradients(by_two, data):
     alone, together = load_script(STACKED).fit(data), load_script(STACKED).load(by_two / "stacked").history
     assert [epoch.loss for epoch in together] == pytest.approx([epoch.loss for epoch in alone], rel=1e-5)
+
+
+def test_a_callback_sees_the_steps_of_one_process_and_what_it_raises_reaches_both(by_two, data):
+    steps = []
+    load_script(SCRIPT).fit(data, on_step=steps.append)
+    for together, alone in zip(torch.load(by_two / "steps.pt"), steps[:6], strict=True):
+        assert together == pytest.approx([alone.loss, alone.gradient_norm], rel=1e-4)
+    torch.testing.assert_close(torch.load(by_two / "pruned0.pt"), torch.load(by_two / "pruned1.pt"), rtol=0, atol=0)
 
 
 def test_each_process_ends_with_the_saved_model(by_two):

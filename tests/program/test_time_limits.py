@@ -15,6 +15,8 @@ from regr.inference.errors import TimeLimitError
 from regr.program import Settings, load_script
 from regr.program.decoding.problem import BatchProblem
 from regr.program.progress import solve_reporter
+from regr.program.training.tuning import tune_on_dev
+from regr.tuning import TooLittleGoldError
 
 SCRIPT = Path(__file__).with_name("timeline.py")
 
@@ -76,6 +78,17 @@ def test_dev_decoding_is_bounded_by_default_and_the_epoch_says_so(monkeypatch):
     [epoch] = program.fit(HARD, HARD, epochs=1, learning_rate=2)
     assert (limits, epoch.dev_timed_out) == ([2], 2)
     assert epoch.dev_f1 > 0
+
+
+def test_whether_to_tune_follows_the_size_of_the_work_and_no_mip_is_solved_to_see_it(trained, monkeypatch):
+    def reached(*arguments, **keywords):
+        raise TooLittleGoldError
+
+    monkeypatch.setattr("regr.program.training.tuning.MOST_WORK", 2_000_000)
+    monkeypatch.setattr("regr.Decoder.tune", reached)
+    monkeypatch.delattr("regr_solvers.Highs.solve")
+    assert "too few labels" in tune_on_dev(trained.model, HARD, HARD, 32)[1]
+    assert "too hard to decode" in tune_on_dev(trained.model, HARD, HARD * 20, 32)[1]
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.ttl"])

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from regr import Concept, Program
+from regr.data import Tabular
 from regr.sensor import LabelSensor, ModuleLearner, ReaderSensor
 
 DATA = [{"x": [k % 2, 1.0], "kind": "big" if k % 2 else []} for k in range(8)]
@@ -45,6 +46,35 @@ def test_a_module_in_double_precision_learns():
     program = program_of(nn.Linear(2, 1).double())
     program.fit(DATA)
     assert [bool(prediction["big"]) for prediction in program.predict(DATA[:2])] == [False, True]
+
+
+class Recording(nn.Linear):
+    def forward(self, x):
+        self.given = x
+        return super().forward(x)
+
+
+@pytest.mark.parametrize("source", ["numbers", "array", "dtype", "table", "frame"])
+def test_a_module_in_double_precision_gets_its_inputs_unrounded(source, tmp_path):
+    exact = [1 + 2**-40, 2**24 + 1]
+    first, second = Recording(2, 2).double(), Recording(2, 1).double()
+    thing = Concept("thing")
+    thing["x"] = ReaderSensor("x", dtype=torch.float64 if source == "dtype" else None)
+    thing["hidden"] = ModuleLearner(first, thing["x"])
+    thing["output"] = ModuleLearner(second, thing["hidden"])
+    thing["single"] = ModuleLearner(nn.Linear(2, 1), thing["hidden"])
+    thing["single"] = ReaderSensor("gold")
+    program = Program(thing, Tabular(x=["a", "b"]))
+    data = [{"x": np.array(exact) if source == "array" else exact}]
+    if source == "table":
+        data = tmp_path / "data.csv"
+        data.write_text(f"a,b\n{exact[0]},{exact[1]}\n")
+    if source == "frame":
+        data = pytest.importorskip("pandas").DataFrame([exact], columns=["a", "b"])
+    program.query(thing["output"], data)
+    assert first.given.tolist() == [exact]
+    assert torch.equal(second.given, first(first.given))
+    assert program.query(thing["single"], data)[0].dtype == torch.float32
 
 
 def test_every_sensor_imports_without_the_optional_libraries():

@@ -187,3 +187,15 @@ def test_fit_tunes_on_dev_saves_that_and_drops_it_when_training_goes_on(tmp_path
     assert program.tuned is None
     program.fit(samples(20, 0), samples(200, 1), tune=False)
     assert program.evaluate(test).f1 < 0.6
+
+
+def test_tuning_is_dropped_if_it_lowers_the_users_measure():
+    def precision(dev):
+        return dev.decoded.entities.precision
+
+    program = timid_program()
+    [epoch] = program.fit(samples(20, 0), samples(200, 1), measure=precision)
+    assert program.tuned is None
+    program.fit(samples(20, 0), samples(200, 1), measure="macro_f1")
+    assert program.tuned is not None
+    assert precision(program.evaluate(samples(200, 1))) < epoch.dev_score

@@ -8,12 +8,13 @@ import numpy as np
 from regr.errors import InputError, suggestion
 
 
-def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
+def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]], dtype: str = "float32") -> list[dict[str, Any]]:
     """Return a sample for each row. What pandas marks as missing becomes None, or NaN within a vector.
 
     Args:
         frame: a DataFrame, or a Series of samples.
         vectors: the keys to make by putting columns side by side, each with its columns.
+        dtype: the type of those vectors.
     """
     if frame.ndim != 2:
         return list(frame)
@@ -26,17 +27,17 @@ def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]]) -> list[dict
     for key, columns in vectors.items():
         if key in frame:
             continue
-        table = np.column_stack([_numbers(frame, column, key) for column in columns])
+        table = np.column_stack([_numbers(frame, column, key, dtype) for column in columns])
         for sample, vector in zip(samples, table, strict=True):
             sample[key] = vector
     return samples
 
 
-def _numbers(frame: Any, column: str, key: str) -> Any:
+def _numbers(frame: Any, column: str, key: str, dtype: str) -> Any:
     if column not in frame:
         hint = suggestion(column, map(str, frame.columns))
         raise InputError(f"The DataFrame has no column {column!r}, which is a part of {key!r}.{hint}")
     try:
-        return frame[column].to_numpy(np.float32, na_value=np.nan)
+        return frame[column].to_numpy(dtype, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The column {column!r} is a part of {key!r}, so it must hold numbers: {error}.") from None

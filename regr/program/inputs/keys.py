@@ -7,11 +7,13 @@ those that depend on a learner. A kind of row has a `whole` unless it is the sam
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
+import torch
+
 from regr.data import Sample
 from regr.data.keys import Keys
 from regr.errors import InputError, suggestion
 from regr.program.inputs.samples import Record, SampleSet
-from regr.sensor import CandidateSensor, LabelSensor, ReaderSensor
+from regr.sensor import CandidateSensor, LabelSensor, ModuleLearner, ReaderSensor
 from regr.sensor.base import Node
 from regr.sensor.fitted import FittedLearner
 from regr.sensor.plan import Wiring
@@ -39,7 +41,9 @@ def keys_of(plan: Wiring) -> Keys:
         elif isinstance(sensor, CandidateSensor) and sensor.listed is not None:
             plain.append(sensor.listed)
     has_parts = any(sources[0].node.kind.whole for sources in plan.labels.values())
-    return Keys(plain, named, required, has_parts=has_parts)
+    modules = [node.sensor for node in plan.nodes if isinstance(node.sensor, ModuleLearner)]
+    has_doubles = any(module.precision == torch.float64 for module in modules)
+    return Keys(plain, named, required, has_parts=has_parts, vector_type="float64" if has_doubles else "float32")
 
 
 def without_gold(plan: Wiring, samples: Iterable[Record]) -> Iterator[Sample]:

@@ -7,13 +7,13 @@ batch's arguments are the decoder's tables, with `true`, `false` and `observed` 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress, islice
-from time import process_time
 from typing import Any
 
 import numpy as np
 import torch
 
 from regr.inference import TimeLimitError
+from regr.inference.workload import is_within_workload
 from regr.program.decoding.problem import BatchProblem, DecoderTables, score_matrices
 from regr.program.inputs.samples import SampleSet
 from regr.program.model.model import Model
@@ -23,7 +23,7 @@ from regr.tuning import TooLittleGoldError, Tuned
 MOST_CELLS = 20_000_000  # of dev scores that are held at once. Later samples are not used
 TRAINING_SAMPLES = 500  # that the dev data is compared with
 FALSE_ALARMS = 1e-4  # the chance that a fair dev set is taken for a skewed one, if its rows are independent
-MOST_SECONDS = 3.0  # of CPU time to decode the dev data once, since tuning does it some fifty times
+MOST_WORK = 60_000_000  # a few seconds for decoding the dev data once, and tuning does it some fifty times
 
 
 @torch.no_grad()
@@ -35,15 +35,12 @@ def tune_on_dev(model: Model, train: SampleSet, dev: SampleSet, batch_size: int)
     skewed = _skewed_concept(model, train, list(labels.values()), batch_size)
     if skewed:
         return None, f"Not tuned, since {skewed} is far commoner or rarer in the dev data than in the training data."
-    slow = "Not tuned, since decoding the dev data takes long."
+    if not is_within_workload(decoder, arguments, MOST_WORK):
+        return None, "Not tuned, since the dev data is too hard to decode many times."
     try:
-        started = process_time()
-        decoder(**arguments, time_limit=10 * MOST_SECONDS)
-        if process_time() - started > MOST_SECONDS:
-            return None, slow
         tuned = decoder.tune(**arguments, **labels)
     except TimeLimitError:
-        return None, slow
+        return None, "Not tuned, since time ran out before any consistent output for the dev data was found."
     except TooLittleGoldError:
         return None, "Not tuned, since the dev data has too few labels."
     if tuned.changes_nothing:
