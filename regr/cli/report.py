@@ -28,6 +28,7 @@ def report(
         float, typer.Option(min=0, help="Seconds after which only what inference changed is explained.")
     ] = 30,
     time_limit: TimeLimitOption = None,
+    tuned: Annotated[Path | None, typer.Option(metavar="DIR", help="Apply what `regr tune` learned.")] = None,
     known: KnownFiles = None,
     log_odds: FactLogOdds = False,
     mapping: Mapping = None,
@@ -46,8 +47,8 @@ def report(
     is_script = source.suffix.lower() == ".py"
     has_facts = not is_script and (file or known)
     titles = chosen_titles(sample=sample, subject=subject, object=object_)
-    if (known or log_odds or mapping or titles or base) and not has_facts:
-        options = "--known, --log-odds, --map, --sample, --subject, --object and --base"
+    if (tuned or known or log_odds or mapping or titles or base) and not has_facts:
+        options = "--tuned, --known, --log-odds, --map, --sample, --subject, --object and --base"
         raise InputError(f"{options} go with an ontology and a file of facts.")
     if (imports or follow) and is_script:
         raise InputError(f"{'--import' if imports else '--follow'} goes with an ontology. A script loads its own.")
@@ -56,7 +57,7 @@ def report(
     if has_facts:
         ontology, imports = with_following(source, imports, follow)
         files = FactFiles(ontology, file, known_file(known), log_odds, read_meanings(mapping), titles, base, imports)
-        decoded = decoded_facts(files, output, time_limit)
+        decoded = decoded_facts(files, output, time_limit, tuned)
         regr.write_report(decoded, output=output, title=title or source.name)
         print(f"Wrote {output}.")
         return

@@ -172,9 +172,14 @@ class TunedFacts(DecodedFacts):
         self._implied = implied
         self.added = np.concatenate((implied, proposed[contains(solution.true, proposed)]))
 
+    @property
+    def tuned_probabilities(self) -> Floats:
+        """Each line's probability of being right, before decoding. It is NaN for a fact that is only implied."""
+        probabilities: Floats = np.append(logistic(self._rescored.log_odds), np.nan)[self._positions]
+        return probabilities
+
     def columns(self, extra: Mapping[str, Floats] | None = None) -> dict[str, CodedColumn]:
-        probabilities = np.append(logistic(self._rescored.log_odds), np.nan)[self._positions].round(4)
-        columns = super().columns({"tuned": probabilities, **(extra or {})})
+        columns = super().columns({"tuned": self.tuned_probabilities.round(4), **(extra or {})})
         columns["tuned"] = columns["tuned"].mapped(lambda value: None if np.isnan(value) else value)
         return columns
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from regr.program import Program
 
 SECONDS_TO_EXPLAIN = 30.0
-_ASSETS = (*GRAPH_ASSETS, *SAMPLE_ASSETS, "report.css", "curves.js", "overview.js", "browser.js", "report.js")
+_OVERVIEW_ASSETS = ("curves.js", "scores.js", "overview.js")
+_BROWSER_ASSETS = ("pager.js", "filters.js", "browser.js")
+_ASSETS = (*GRAPH_ASSETS, *SAMPLE_ASSETS, "report.css", *_OVERVIEW_ASSETS, *_BROWSER_ASSETS, "report.js")
 
 
 def write_report(

@@ -3,7 +3,8 @@
 An *atom* is a concept said of one row or tuple. Atoms, rows and reasons are listed once, then called by number:
 
     atom     [column, [row, ...], score, flags, detail]
-    detail   of an explained label: [loss, reason, [[atom, reason], ...]], which lists what its opposite would change
+    detail   of an explained label: [loss, reason, [[atom, reason], ...]], which lists what its opposite would change.
+             Under a tuning, the tuned score follows: that is what was decoded, in place of the learner's
              of a value: [predicted text, gold text]
     reason   [[axiom, ...], [atom, ...]], with ~atom for one that is false
 
@@ -12,7 +13,7 @@ label's opposite. A `Passage` is the sample's text, and a `ShownRow` is a row's 
 """
 
 from collections.abc import Callable, Hashable
-from math import isinf
+from math import copysign, isinf
 from typing import Any, TypeAlias
 
 from regr.inference.explanation import DecidedAtom, Explanation, Reason
@@ -67,12 +68,13 @@ class SampleEntry:
         self.show(column, rows, None, flags)
         self._atoms[-1].append((predicted, gold))
 
-    def explain(self, explanation: Explanation, describe: Describe, axioms: Numbering) -> None:
+    def explain(self, explanation: Explanation, describe: Describe, axioms: Numbering, *, is_tuned: bool) -> None:
         """Attach an explanation to its atom.
 
         Args:
             describe: asked about each atom that the explanation mentions and that is not here yet.
             axioms: numbers the axioms' texts, for the whole page.
+            is_tuned: the explanation's scores are tuned ones.
         """
         changes = []
         for change in explanation.changes:
@@ -81,7 +83,10 @@ class SampleEntry:
         loss = None if isinf(explanation.loss) else round(explanation.loss, 4)
         atom = self._atom_number(explanation.decision, describe)
         reason = self._reason_number(explanation.reason, describe, axioms)
-        self._atoms[atom].append((loss, reason, changes))
+        detail: list[Any] = [loss, reason, changes]
+        if is_tuned:
+            detail.append(_packed(explanation.decision.score))
+        self._atoms[atom].append(detail)
 
     def record(self, name: str) -> Record:
         """Return the entry as the page gets it, without the optional fields that are empty."""
@@ -128,7 +133,12 @@ class SampleEntry:
         if score is not None:
             if isinf(score):
                 flags |= FIXED
-            clipped = min(max(score, -_CERTAIN), _CERTAIN)
-            score = round(clipped, 3)
+            score = _packed(score)
         self._atom_numbers[key] = len(self._atoms)
         self._atoms.append([column, [self._rows[row] for row in rows], score, flags])
+
+
+def _packed(score: float) -> float:
+    """Return log-odds that are finite and short. Rounding keeps their sign, which is the verdict."""
+    size = min(max(round(abs(score), 3), 0.001), _CERTAIN)
+    return copysign(size, score) if score else 0.0

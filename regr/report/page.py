@@ -20,7 +20,7 @@ def page(title: str, data: Record, assets: tuple[str, ...]) -> str:
     The data goes in as gzipped JSON in base64, so none of it can be read as markup. The page's policy lets the
     browser run only these very scripts and styles, and load nothing.
     """
-    names = ("base.css", "dom.js", "address.js", *assets)
+    names = ("base.css", "dom.js", "figures.js", "address.js", "search.js", *assets)
     style = _joined(names, ".css")
     script = _joined(names, ".js")
     packed = gzip.compress(as_json(data).encode(), compresslevel=4, mtime=0)  # no date, so equal data gives equal bytes

@@ -103,6 +103,10 @@ class SampleRecorder:
         colours = colour_numbers(self._graph)
         scored = set(self._targets.columns)
         decided = set(self._targets.decided)
+        averages: dict[Property, str] = {}  # the micro-average of an evaluation that each counts in
+        for group in self._targets.binaries:
+            if group.decides:
+                averages |= dict.fromkeys(group.properties, "relations" if group.kind.arguments else "entities")
 
         def column_record(target: Property | str) -> Record:
             if isinstance(target, str):  # it has no learner, and only a reason mentions it
@@ -118,12 +122,13 @@ class SampleRecorder:
                 "depth": len(concept.ancestors),
                 "scored": target in scored,
                 "decided": target in decided,
+                "average": averages.get(target),
             }
 
         return [column_record(target) for target in self._columns]
 
     def _proofs(self) -> dict[int, list[str]]:
-        """Trace the entailed axioms that correct most to stated ones. Each takes a reasoner many runs."""
+        """Trace the entailed axioms that change the most labels to stated ones. Each takes many reasoner runs."""
         if self._explainer is None:
             return {}
         deadline = monotonic() + min(self._seconds_left, SECONDS_TO_PROVE)
@@ -145,6 +150,7 @@ class SampleRecorder:
             column, rows = entries.describe(decision)
             return column, rows, questions.holds(decision), entries.log_odds(decision)
 
+        is_tuned = outcome.problem.deciding.tuned is not None
         asked = list(entries.changed)
         if self._seconds_left > 0:
             asked += entries.agreed
@@ -152,7 +158,8 @@ class SampleRecorder:
         started = monotonic()
         done = 0
         for explanation in questions.explain(asked):
-            entries.entry_of(explanation.decision.rows).explain(explanation, describe, self._axioms)
+            entry = entries.entry_of(explanation.decision.rows)
+            entry.explain(explanation, describe, self._axioms, is_tuned=is_tuned)
             done += 1
             reason = explanation.reason
             if reason and done <= change_count:

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+import regr
+
 # Without these, Chromium itself calls its maker.
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
@@ -34,3 +36,13 @@ def visit(browser):
     yield visit
     context.close()
     assert not complaints
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    def written(*arguments, **options):
+        path = tmp_path_factory.mktemp("report") / "report.html"
+        regr.write_report(*arguments, output=path, **options)
+        return path
+
+    return written

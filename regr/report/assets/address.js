@@ -3,11 +3,13 @@
 // The *state* is an object of strings, such as {view: "samples", q: "Rome"}. A *step* is one entry of the history.
 // A control never redraws the page itself: it changes the address, and each view draws what the address says.
 
+const TYPING_PAUSE = 2000; // milliseconds
+
 class Address {
   #watchers = [];
   #scrolls = new Map(); // how far down each step was when the reader left it
   #step = null; // the present step's id
-  #typedKey = null; // the key whose typing made the present step
+  #typed = null; // the key and the time of the last keystroke, if typing made the present step
 
   // A frame shares its history with the notebook around it, so there the state stays in memory.
   #hasHistory = location.href !== "about:srcdoc";
@@ -31,25 +33,33 @@ class Address {
 
   /** Change some keys, as a new step. A key is removed by null, false or "". */
   go(changes) {
-    if (this.#change(changes, "pushState")) this.#typedKey = null;
+    this.open({ ...this.state, ...changes });
   }
 
-  /** As `go`, for a field that is being typed in, whose key comes first. All its keystrokes make one step. */
-  type(changes) {
-    const [key] = Object.keys(changes);
-    const method = key === this.#typedKey ? "replaceState" : "pushState";
-    const isEmptied = !changes[key];
-    if (isEmptied) this.go(changes); // Back then finds the search that was cleared
-    else if (this.#change(changes, method)) this.#typedKey = key;
+  /** Go to a whole other state, as a new step. */
+  open(state) {
+    if (this.#change(state, "pushState")) this.endTyping();
+  }
+
+  /**
+   * As `go`, for a key that is being typed. One search is one step, however many keystrokes it takes. Another search
+   * begins when the text is replaced or cleared at a stroke, or when the reader has paused to look at what was found.
+   */
+  type(key, text, resets) {
+    const before = this.state[key] ?? "";
+    const isReplaced = before.length > 1 && text[0] !== before[0];
+    const isSameSearch = key === this.#typed?.key && Date.now() - this.#typed.time < TYPING_PAUSE && !isReplaced;
+    this.#change({ ...this.state, ...resets, [key]: text }, isSameSearch ? "replaceState" : "pushState");
+    this.#typed = { key, time: Date.now() };
   }
 
   /** Make the next keystroke begin a new step, as it should after Enter or when the field is left. */
   endTyping() {
-    this.#typedKey = null;
+    this.#typed = null;
   }
 
-  #change(changes, method) {
-    const hash = hashOf({ ...this.state, ...changes });
+  #change(state, method) {
+    const hash = hashOf(state);
     if (hash === hashOf(this.state)) return false;
     this.state = stateOfHash(hash);
     if (this.#hasHistory) this.#record(method, hash);
@@ -66,7 +76,7 @@ class Address {
   /** Follow Back, Forward, a link or an edited address. The last two make a step that has no id yet. */
   #arrive(step) {
     this.state = stateOfHash(location.hash);
-    this.#typedKey = null;
+    this.endTyping();
     if (step == null) this.#record("replaceState");
     else {
       this.#scrolls.set(this.#step, scrollY);
@@ -74,7 +84,9 @@ class Address {
     }
     this.#draw();
     const top = this.#scrolls.get(step);
-    if (step != null && top != null) afterLayout(() => step === this.#step && scrollTo(0, top));
+    if (step == null || top == null) return;
+    scrollTo(0, top);
+    afterLayout(() => step === this.#step && scrollTo(0, top)); // texts that were drawn anew had no height yet
   }
 
   #draw() {
@@ -96,7 +108,7 @@ const address = new Address();
 function searchField(key, attributes, resets = {}) {
   const field = html("input", {
     type: "search",
-    oninput: () => address.type({ [key]: field.value, ...resets }),
+    oninput: () => address.type(key, field.value, resets),
     onchange: () => address.endTyping(),
     ...attributes,
   });

@@ -1,157 +1,120 @@
-// The samples, a page at a time. The search and the filters live in the address, so a view can be linked to.
+// The samples, a page at a time, with their search and filters.
+//
+// Beside the filters, the address has the search `q`, the `page`, and for an open explanation the number of its
+// `sample` and that of its atom, `why`.
 
 const PAGE_SIZE = 25;
+const CLOSED = { sample: null, why: null };
+const FROM_THE_START = { page: null, ...CLOSED };
 
-function browserView(report, go) {
-  const { samples, columns, axioms, tallies } = report;
-  const control = (tag, name, attributes, ...children) => {
-    const oninput = ({ target }) =>
-      go({ [name]: target.type === "checkbox" ? target.checked : target.value, page: null });
-    return html(tag, { name, oninput, ...attributes }, children);
-  };
-  const toggle = (name, word, rest) => {
-    const box = control("input", name, { type: "checkbox", "aria-label": `${word} ${rest}` });
-    return html("label", { class: "button" }, box, html("span", {}, word, html("span", { class: "wide" }, ` ${rest}`)));
-  };
-  const menu = (name, options) => {
-    const option = ([value, text]) => html("option", { value }, text);
-    return (
-      options.length > 0 &&
-      control("select", name, { "aria-label": `Filter by ${name}` }, [["", `Any ${name}`], ...options].map(option))
-    );
-  };
-  const onkeydown = ({ key }) => key === "Enter" && step(1);
-  const used = [...columns.keys()].filter((column) => tallies.columns[column].shown);
-  const byName = new Intl.Collator("en", { numeric: true }).compare;
-  const controls = html(
-    "div",
-    { class: "controls", role: "search" },
-    control("input", "q", {
-      type: "search",
-      placeholder: "Search  ( / )",
-      "aria-label": "Search the samples",
-      onkeydown,
-    }),
-    toggle("changed", "Changed", "by inference"),
-    report.hasGold && toggle("wrong", "Wrong", "against gold"),
-    menu(
-      "concept",
-      used.map((column) => [column, columns[column].name]).sort((a, b) => byName(a[1], b[1])),
-    ),
-    menu(
-      "axiom",
-      tallies.axioms.map(({ axiom }) => [axiom, axioms[axiom]]),
-    ),
-  );
+function browserView(report) {
+  const index = new WordIndex(report.samples, searchedTexts);
+  const pager = new Pager(PAGE_SIZE, CLOSED);
+  const onkeydown = ({ key, isComposing }) => key === "Enter" && !isComposing && step(1);
+  const placeholder = 'Words or "a phrase"';
+  const field = searchField("q", { placeholder, "aria-label": "Search the samples", onkeydown }, FROM_THE_START);
   const status = html("span", { role: "status" });
-  const pagers = ["top", "bottom"].map(() => html("span", { class: "pager" }));
+  const scores = html("p", { class: "note own-scores" });
   const list = html("div", { class: "samples" });
+  const keys = "Keys: / search · j and k next and previous sample · Tab and Enter explain a label · Esc close";
   const view = html(
     "div",
     {},
-    controls,
-    html("div", { class: "bar" }, status, pagers[0], factLegend(report.hasGold)),
+    html("div", { class: "controls", role: "search" }, field, filterMenus(report, FROM_THE_START)),
+    html("div", { class: "bar" }, status, pager.top, scores, factLegend(report.hasGold)),
     list,
-    html(
-      "div",
-      { class: "bar" },
-      html(
-        "span",
-        { class: "note keys" },
-        "Keys: / search · j and k next and previous sample · Tab and Enter explain a label · Esc close",
-      ),
-      pagers[1],
-    ),
+    html("div", { class: "bar" }, html("span", { class: "note keys" }, keys), pager.bottom),
   );
 
-  let texts;
-  const textOf = ({ name, words = [], fields, things }) =>
-    [name, words.join(""), ...fields.map(([, value]) => value), ...things.map(([text]) => text)]
-      .join("\n")
-      .toLowerCase();
+  let selection = { key: null }; // what the search and the filters found
+  let visible = [];
+  let drawn = []; // the visible samples' views
 
-  /** All the filters must be met by one and the same label. */
-  function atomTest({ changed, wrong, concept, axiom }) {
-    if (!(changed || wrong || concept || axiom)) return null;
-    return (sample, atom) =>
-      (!changed || isChanged(atom[3])) &&
-      (!wrong || isWrong(atom[3])) &&
-      (!concept || atom[0] === Number(concept)) &&
-      (!axiom || correctingAxioms(sample, atom).includes(Number(axiom)));
-  }
-
-  function update(state) {
-    for (const input of controls.querySelectorAll("[name]")) {
-      if (input.type === "checkbox") input.checked = !!state[input.name];
-      else if (input.value !== (state[input.name] ?? "")) input.value = state[input.name] ?? "";
+  address.watch(view, (state) => {
+    const key = JSON.stringify(["q", ...FILTER_KEYS].map((each) => state[each]));
+    const isNew = key !== selection.key;
+    if (isNew) {
+      selection = { key, ...selected(state) };
+      fill(status, statusParts(state));
+      fill(scores, ownScores(state));
     }
-    const matches = matcher(state.q ?? "");
-    const test = atomTest(state);
-    if (matches.terms.length) texts ??= samples.map(textOf);
-    const found = samples.filter(
-      (sample, number) =>
-        (!matches.terms.length || matches(texts[number])) &&
-        (!test || sample.atoms.some((atom, place) => place < sample.shown && test(sample, atom))),
-    );
-    const pages = Math.max(Math.ceil(found.length / PAGE_SIZE), 1);
-    const page = Math.min(Math.max(parseInt(state.page) || 1, 1), pages);
-    const visible = found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
-    const wanted = (sample) => (fact) => !!test && test(sample, sample.atoms[fact.number]);
-    const isFiltered = !!test || matches.terms.length > 0;
-    const clear = () => (
-      go({ q: null, changed: null, wrong: null, concept: null, axiom: null, page: null }),
-      controls.firstChild.focus()
-    );
 
-    const total = counted(samples.length, "sample");
-    fill(
-      status,
-      html("b", {}, isFiltered ? `${whole(found.length)} of ${total}` : total),
-      isFiltered && linkButton("Clear", clear),
-    );
-    pagers.forEach((pager) => fill(pager, pages > 1 && pagerParts(page, pages, pager)));
-    if (!found.length) fill(list, html("p", { class: "card muted" }, "No sample matches."));
-    else if (visible.some(({ words }) => words))
-      fill(
-        list,
-        visible.map((sample) => sampleCard(sample, report, matches.terms, wanted(sample))),
-      );
-    else fill(list, sampleTable(visible, report, matches.terms, wanted));
+    // An open explanation says which page is meant, so a link to it needs no page number.
+    const openPlace = selection.samples.findIndex(({ number }) => String(number) === state.sample);
+    const onPage = pager.show(selection.samples, openPlace < 0 ? state.page : pager.pageOf(openPlace));
+    if (isNew || onPage[0] !== visible[0]) {
+      visible = onPage;
+      drawList();
+    }
+    for (const { follow } of drawn) follow(state);
+  });
+
+  function selected(state) {
+    const { items, terms, note } = index.search(state.q);
+    const test = labelTest(state, report);
+    if (!test) return { samples: items, terms, note };
+    const samples = [];
+    let labelCount = 0;
+    for (const sample of items) {
+      const labels = sample.atoms.filter((atom, place) => place < sample.shown && test(sample, atom));
+      if (labels.length) samples.push(sample);
+      labelCount += labels.length;
+    }
+    return { samples, terms, note, test, labelCount };
   }
 
-  function pagerParts(page, pages, pager) {
-    const turn = (to, side) => {
-      go({ page: to });
-      if (pager === pagers[1]) scrollTo(0, 0);
-      pagers[0].querySelectorAll("button")[side].focus();
+  function statusParts(state) {
+    const { samples, terms, note, test, labelCount } = selection;
+    const total = counted(report.samples.length, "sample");
+    if (!test && !terms.length) return html("b", {}, total);
+    const share = `${whole(samples.length)} of ${total}`;
+    const counts = test ? [html("b", {}, labelsText(labelCount, state)), `, in ${share}`] : html("b", {}, share);
+    const clear = () => {
+      address.open({ view: "samples" });
+      status.closest("main").querySelector("input").focus();
     };
-    const button = (text, label, to, side) => {
-      const exists = 1 <= to && to <= pages;
-      return html(
-        "button",
-        {
-          class: "button",
-          "aria-label": label,
-          "aria-disabled": String(!exists),
-          onclick: () => exists && turn(to, side),
-        },
-        text,
-      );
-    };
-    return [
-      button("‹", "Previous page", page - 1, 0),
-      `${whole(page)} / ${whole(pages)}`,
-      button("›", "Next page", page + 1, 1),
-    ];
+    return [counts, " ", linkButton("Clear", clear), note && html("span", { class: "note" }, note)];
   }
 
+  /** The chosen concept's precision and recall, which lead from its false positives to its misses and back. */
+  function ownScores({ concept, wrong = "" }) {
+    const side = wrong.startsWith("raw-") ? "raw" : "decoded";
+    const column = report.columns.find((each) => isCalled(each, concept ?? ""));
+    if (!column?.[side]) return null;
+    const score = column.name === concept ? column[side] : report.evaluation[side][column.average];
+    const scope = side === "raw" ? "In all samples, without inference:" : "In all samples:";
+    return [html("span", {}, scope), ratioLinks(concept, score, side)];
+  }
+
+  function drawList() {
+    const { terms, test } = selection;
+    const sought = { terms, isWanted: (sample, fact) => !!test && test(sample, sample.atoms[fact.number]) };
+    const elements = () => drawn.map(({ element }) => element);
+    if (!visible.length) {
+      drawn = [];
+      fill(list, html("p", { class: "card muted" }, "No sample matches."));
+    } else if (visible.some(({ words }) => words)) {
+      drawn = visible.map((sample) => sampleCard(sample, report, sought));
+      fill(list, elements());
+    } else {
+      const names = tableFields(visible);
+      drawn = visible.map((sample) => sampleRow(sample, names, report, sought));
+      fill(list, sampleTable(names, elements()));
+    }
+  }
+
+  /** Move the focus to the next or the previous sample, on another page if need be. */
   function step(by) {
-    const shown = () => [...list.querySelectorAll(".sample")];
-    let next = shown()[shown().indexOf(document.activeElement.closest(".sample")) + by];
-    const turner = pagers[0].querySelectorAll("button")[Number(by > 0)];
-    if (!next && turner?.ariaDisabled === "false") (turner.click(), (next = shown().at(by > 0 ? 0 : -1)));
-    next?.focus();
+    const place = drawn.findIndex(({ element }) => element.contains(document.activeElement));
+    let next = drawn[place + by];
+    if (!next && pager.turn(by)) next = drawn.at(by > 0 ? 0 : -1);
+    next?.element.focus();
   }
 
-  return { view, update, step };
+  return { view, step };
+}
+
+function searchedTexts({ name, words = [], fields, things }) {
+  const outsideText = things.filter((thing) => thing.length === 1);
+  return [name, words.join(""), ...fields.map(([, value]) => value), ...outsideText.map(([text]) => text)];
 }

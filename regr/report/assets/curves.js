@@ -6,6 +6,8 @@ const CHART = { height: 190, left: 44, right: 12, top: 10, bottom: 26 };
 function curvesView(history) {
   const kept = history.findLast(({ best }) => best);
   const hasDev = history.some(({ dev_loss }) => dev_loss != null);
+  // By default the epoch is picked by F1, or else by the loss, and those have their charts.
+  const hasOwnMeasure = history.some(({ dev_score, dev_f1, dev_loss }) => ![dev_f1, -dev_loss].includes(dev_score));
   const inPercent = history.map(({ dev_f1 }) => ({ dev_f1: dev_f1 && 100 * dev_f1 }));
   const charts = [
     chart("Loss", history, hasDev && kept, [
@@ -15,6 +17,7 @@ function curvesView(history) {
     chart("F1 on dev data, with inference", inPercent, hasDev && inPercent[history.indexOf(kept)], [
       ["dev_f1", "dev", DEV_HUE],
     ]),
+    hasOwnMeasure && chart("The chosen measure, on dev data", history, kept, [["dev_score", "dev", DEV_HUE]]),
   ];
   return html("div", { class: "charts" }, charts);
 }
@@ -25,7 +28,7 @@ function chart(title, history, kept, wanted) {
   const values = series.flatMap(([key]) => history.map((epoch) => epoch[key])).filter((value) => value != null);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const isLog = wanted.length > 1 && low > 0 && high / low > 20; // a first epoch's loss would flatten the others
-  const ticks = isLog ? powersAround(low, high) : ticksAround(0, high || 1, 4);
+  const ticks = isLog ? powersAround(low, high) : ticksAround(Math.min(low, 0), high > 0 || low < 0 ? Math.max(high, 0) : 1, 4);
   const scale = isLog ? Math.log : (value) => value;
   const share = (value) => (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
   const y = (value) => CHART.top + (1 - share(value)) * (CHART.height - CHART.top - CHART.bottom);

@@ -76,8 +76,4 @@ const counted = (number, noun, plural = `${noun}s`) => `${whole(number)} ${numbe
 const HUES = [255, 150, 205, 315, 350, 125, 230, 175, 285];
 const hueOf = (number) => HUES[number % HUES.length];
 
-/** A test of whether a text in lower case has every word of the query. */
-function matcher(query) {
-  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return Object.assign((text) => terms.every((term) => text.includes(term)), { terms });
-}
+const byName = new Intl.Collator("en", { numeric: true }).compare;

@@ -5,12 +5,20 @@ const [HOLDS, SAID, KNOWN, GOLD, FIXED, VALUE] = [1, 2, 4, 8, 16, 32];
 const isChanged = (flags) => !(flags & HOLDS) !== !(flags & SAID);
 const isWrong = (flags) => !!(flags & KNOWN) && !(flags & HOLDS) !== !(flags & GOLD);
 
+/** Only an infinite score is certain. Others come clipped, but may still round to 1. */
+function probabilityOf(score, flags) {
+  if (score == null) return null;
+  if (flags & FIXED) return Number(score > 0);
+  return Math.min(1 / (1 + Math.exp(-score)), 1 - Number.EPSILON);
+}
+
 function factsOf(sample, columns) {
   return sample.atoms.map(([column, things, score, flags, detail], number) => ({
     number,
     column: columns[column],
     things: things.map((thing) => sample.things[thing]),
-    probability: score == null ? null : 1 / (1 + Math.exp(-score)),
+    probability: probabilityOf(score, flags),
+    tuned: flags & VALUE ? null : probabilityOf(detail?.[3], flags),
     shown: number < sample.shown,
     holds: !!(flags & HOLDS),
     gold: flags & KNOWN ? !!(flags & GOLD) : null,
@@ -22,9 +30,14 @@ function factsOf(sample, columns) {
   }));
 }
 
-/** The numbers of the axioms that made inference overrule the learner on this atom. */
-function correctingAxioms(sample, [, , , flags, why]) {
-  return isChanged(flags) && why?.[1] != null ? sample.reasons[why[1]][0] : [];
+const TUNING = "the tuning";
+
+/** What made inference overrule the learner on this atom: the texts of some axioms, or else the model's tuning. */
+function causesOfChange(sample, [, , , flags, why], axioms) {
+  if (!isChanged(flags) || !why) return [];
+  const [, reason, , tunedScore] = why;
+  if (reason != null) return sample.reasons[reason][0].map((axiom) => axioms[axiom]);
+  return tunedScore == null ? [] : [TUNING];
 }
 
 function atomText({ column, things, value }) {
@@ -54,15 +67,16 @@ function faceOf(fact, name) {
   };
 }
 
-function factButton(facts, face, attributes) {
-  const state = stateOf(facts[0]);
-  const spoken = [...facts.map(atomText), ...state.flatMap((word) => STATE_WORDS[word] ?? [])].join(", ");
-  const style = { "--hue": hueOf(facts[0].column.tone) };
+function factButton(fact, face, attributes) {
+  const state = stateOf(fact);
+  const spoken = [atomText(fact), ...state.flatMap((word) => STATE_WORDS[word] ?? [])].join(", ");
+  const style = { "--hue": hueOf(fact.column.tone) };
   const own = { class: `fact ${state.join(" ")}`, "aria-label": spoken, title: spoken, style };
   return html("button", { ...own, ...attributes }, face.parts());
 }
 
 function factLegend(hasGold) {
+  const byInference = (word) => html("span", {}, word, html("span", { class: "wide" }, " by inference"));
   const key = (fact, meaning) => {
     const chip = html(
       "span",
@@ -74,9 +88,9 @@ function factLegend(hasGold) {
   return html(
     "p",
     { class: "note legend" },
-    key({ holds: true, changed: true }, STATE_WORDS.added),
-    key({ holds: false, changed: true }, STATE_WORDS.removed),
-    hasGold && [key({ holds: true, wrong: true }, "not in gold"), key({ holds: false, wrong: true }, "only in gold")],
-    html("span", {}, "Click any label to see why."),
+    key({ holds: true, changed: true }, byInference("added")),
+    key({ holds: false, changed: true }, byInference("removed")),
+    hasGold && [key({ holds: true, wrong: true }, "false positive"), key({ holds: false, wrong: true }, "miss")],
+    html("span", { class: "wide" }, "Click any label to see why."),
   );
 }

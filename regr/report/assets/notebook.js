@@ -1,9 +1,13 @@
 // A picture in a notebook's frame, which grows to fit it.
 
+function predictionView(data) {
+  const { element, follow } = sampleCard({ ...JSON.parse(data.samples[0]), number: 0 }, data);
+  address.watch(element, follow);
+  return [element, factLegend(false)];
+}
+
 unpacked().then((data) => {
-  const picture = data.graph
-    ? html("div", { class: "card" }, graphView(data.graph))
-    : [sampleCard(JSON.parse(data.samples[0]), data), factLegend(false)];
+  const picture = data.graph ? html("div", { class: "card" }, graphView(data.graph)) : predictionView(data);
   const content = html("div", { class: "framed" }, picture);
   fill(document.body, content);
   if (!frameElement) return;

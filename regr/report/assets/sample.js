@@ -1,17 +1,20 @@
 // One sample: its text with marks and arcs, its other labels, and the explanation of the label that was clicked.
+//
+// A sample's view has an `element`, and `follow(state)`, which opens the explanation that the address names.
+// What is `sought` is the search's `terms`, and `isWanted(sample, fact)` for the labels that pass the filters.
 
 const MOST_ARCS = 16; // or one to four words in a long text. More cannot be told apart, so the rest are listed
 const FIRST_CHIPS = 12;
+const TABLE_FIELDS = 5;
+const NOTHING_SOUGHT = { terms: [], isWanted: () => false };
 
-/** `wanted(fact)` says which labels the reader is looking for, and `terms` which words. */
-function sampleParts(sample, report, terms = [], wanted = () => false) {
+function sampleParts(sample, report, sought) {
   const facts = factsOf(sample, report.columns);
-  const panel = html("section", { class: "why", hidden: true, tabindex: -1, "aria-label": "Explanation" });
-  const buttons = [];
-  let opened = null;
+  const isWanted = (fact) => sought.isWanted(sample, fact);
+  const { button, panel, follow, onkeydown, addressed } = explainer(sample, facts, report);
 
   // In a deep hierarchy every sample has the general classes, so the specific ones come first.
-  const interest = (fact) => 4 * wanted(fact) + 2 * fact.changed + fact.holds;
+  const interest = (fact) => 4 * isWanted(fact) + 2 * fact.changed + fact.holds;
   const shown = facts
     .filter((fact) => fact.shown)
     .sort((a, b) => interest(b) - interest(a) || b.column.depth - a.column.depth);
@@ -20,85 +23,78 @@ function sampleParts(sample, report, terms = [], wanted = () => false) {
   const isArc = (fact) => fact.things.length === 2 && inText(fact) && fact.things[0][2] !== fact.things[1][2];
   const joined = shown.filter(isArc).slice(0, Math.max(MOST_ARCS, (sample.words?.length ?? 0) / 4));
   const drawn = new Set([...marked, ...joined]);
-  const runs = runsOf(marked);
+  const listed = shown.filter((fact) => !drawn.has(fact));
 
-  function button(group, face) {
-    const onclick = () => (group.includes(opened) ? close() : open(group[0]));
-    const element = factButton(group, face, { onclick, "aria-expanded": String(group.includes(opened)) });
-    buttons.push([group, element]);
+  const explained = addressed(address.state); // it must not be folded away
+  const drawing = (fact) => {
+    const face = faceOf(fact, fact.value ?? fact.column.name);
+    const wanted = isWanted(fact) || fact === explained;
+    return { label: face.label, wanted, button: () => button(fact, face, isWanted(fact)) };
+  };
+  // Each row is a decision of its own, so neighbours with the same label, as in a list of names, get a mark each.
+  const marks = marked.map((fact) => {
+    const [[, first, last]] = fact.things;
+    return { first, last, holds: fact.holds, ...drawing(fact) };
+  });
+  marks.sort((a, b) => a.first - b.first || b.holds - a.holds);
+  const arcs = joined.map((fact) => {
+    const [from, to] = fact.things.map(([, , last]) => last);
+    return { from, to, classes: stateOf(fact).join(" "), hue: hueOf(fact.column.tone), ...drawing(fact) };
+  });
+  const chipCount = Math.max(FIRST_CHIPS, listed.indexOf(explained) + 1);
+  const chips = firstFew(listed, chipCount, (fact) => button(fact, faceOf(fact, atomText(fact)), isWanted(fact)));
+  return {
+    text: sample.words?.length > 0 && textView(sample.words, marks, arcs, sought.terms),
+    chips: listed.length > 0 && html("p", { class: "chips" }, chips),
+    panel,
+    follow,
+    onkeydown,
+  };
+}
+
+/** A sample's `panel` for explanations, and the `button` of a label, which opens and closes it through the address. */
+function explainer(sample, facts, report) {
+  const panel = html("section", { class: "why", hidden: true, tabindex: -1, "aria-label": "Explanation" });
+  const buttons = [];
+  let opened = null;
+
+  const open = (fact) => address.go({ sample: sample.number, why: fact.number });
+  const close = () => address.go({ sample: null, why: null });
+
+  function addressed(state) {
+    if (state.sample !== String(sample.number)) return null;
+    return facts.find((fact) => fact.shown && String(fact.number) === state.why) ?? null;
+  }
+
+  function button(fact, face, isWanted) {
+    const onclick = () => (fact === opened ? close() : open(fact));
+    const element = factButton(fact, face, { onclick, "aria-expanded": String(fact === opened) });
+    element.classList.toggle("wanted", isWanted);
+    buttons.push({ fact, element });
     return element;
   }
 
-  function open(fact) {
-    opened = fact;
-    const run = runs.find((each) => each.includes(fact)) ?? [];
-    const choice = (other) =>
-      linkButton(other.things[0][0], () => open(other), { "aria-current": other === fact && "true" });
-    fill(
-      panel,
-      html(
-        "header",
-        {},
-        html("h3", {}, `Why ${fact.holds ? "" : "not "}${atomText(fact)}?`),
-        run.length > 1 &&
-          html("span", { class: "links" }, html("span", { class: "muted" }, "Word:"), firstFew(run, 8, choice)),
-        html("button", { class: "close", "aria-label": "Close the explanation", onclick: close }, "✕"),
-      ),
-      whyView(fact, facts, sample, report, open),
-    );
-    show();
-    panel.focus({ preventScroll: true });
-    panel.scrollIntoView({ block: "nearest" });
-  }
-
-  function close() {
-    const [, opener] = buttons.find(([group, element]) => element.isConnected && group.includes(opened)) ?? [];
-    opened = null;
-    show();
-    opener?.focus();
-  }
-
-  function show() {
+  function follow(state) {
+    const before = opened;
+    opened = addressed(state);
+    if (opened === before) return;
+    const hadFocus = panel.contains(document.activeElement);
     panel.hidden = !opened;
-    for (const [group, element] of buttons) element.setAttribute("aria-expanded", group.includes(opened));
+    for (const { fact, element } of buttons) element.ariaExpanded = String(fact === opened);
+    if (opened) show(opened);
+    else if (hadFocus) buttons.find(({ fact, element }) => fact === before && element.isConnected)?.element.focus();
   }
 
-  const drawing = (group) => {
-    const [{ value, column }] = group;
-    const face = faceOf(group[0], value ?? column.name);
-    return { label: face.label, wanted: group.some(wanted), button: () => button(group, face) };
-  };
-  const marks = runs.map((run) => ({ first: run[0].things[0][1], last: run.at(-1).things[0][2], ...drawing(run) }));
-  const arcs = joined.map((fact) => {
-    const [from, to] = fact.things.map(([, , last]) => last);
-    return { from, to, classes: stateOf(fact).join(" "), hue: hueOf(fact.column.tone), ...drawing([fact]) };
-  });
-  const listed = shown.filter((fact) => !drawn.has(fact));
-  const chips = firstFew(listed, FIRST_CHIPS, (fact) => button([fact], faceOf(fact, atomText(fact))));
-  return {
-    text: sample.words?.length > 0 && textView(sample.words, marks, arcs, terms),
-    chips: listed.length > 0 && html("p", { class: "chips" }, chips),
-    panel,
-    onkeydown: ({ key }) => key === "Escape" && opened && close(),
-  };
-}
-
-/** Neighbouring words that have the same label, in the same state, share one mark. */
-function runsOf(marked) {
-  const runs = [];
-  const ending = new Map();
-  for (const fact of marked.toSorted((a, b) => a.things[0][1] - b.things[0][1] || b.holds - a.holds)) {
-    const [[, first, last]] = fact.things;
-    const key = (word) => [fact.column.name, fact.flags, fact.value, word].join("\n");
-    const run = (first === last && ending.get(key(first - 1))) || (runs[runs.length] = []);
-    run.push(fact);
-    if (first === last) ending.set(key(last), run);
+  function show(fact) {
+    const title = html("h3", {}, `Why ${fact.holds ? "" : "not "}${atomText(fact)}?`);
+    const closer = html("button", { class: "close", "aria-label": "Close the explanation", onclick: close }, "✕");
+    fill(panel, html("header", {}, title, closer), whyView(fact, facts, sample, report, open));
+    panel.focus({ preventScroll: true });
+    afterLayout(() => panel.scrollIntoView({ block: "nearest" }));
   }
-  return runs;
-}
 
-const isFound = (text, terms) => terms.some((term) => text.toLowerCase().includes(term));
-const highlighted = (text, terms) => (isFound(text, terms) ? html("mark", {}, text) : text);
+  return { panel, button, follow, addressed, onkeydown: ({ key }) => key === "Escape" && opened && close() };
+}
 
 function fieldsView({ fields, more }, terms) {
   const field = ([name, value]) =>
@@ -118,50 +114,44 @@ function tallyView({ atoms, shown }) {
   );
 }
 
-function sampleCard(sample, report, terms = [], wanted) {
-  const { text, chips, panel, onkeydown } = sampleParts(sample, report, terms, wanted);
-  const fields = fieldsView(sample, terms);
-  const head = html("header", { class: "note" }, html("span", {}, sample.name), text && fields, tallyView(sample));
+function sampleCard(sample, report, sought = NOTHING_SOUGHT) {
+  const { text, chips, panel, follow, onkeydown } = sampleParts(sample, report, sought);
+  const fields = fieldsView(sample, sought.terms);
+  const name = html("span", {}, highlighted(sample.name, sought.terms));
+  const head = html("header", { class: "note" }, name, text && fields, tallyView(sample));
   const attributes = { class: "card sample", tabindex: -1, "aria-label": sample.name, onkeydown };
-  return html("article", attributes, head, text || fields, chips, panel);
+  return { element: html("article", attributes, head, text || fields, chips, panel), follow };
 }
 
-const TABLE_FIELDS = 5;
+// Samples without a text are the rows of a table. The explanation opens under its row.
 
-/** Samples without a text, as the rows of a table. The explanation opens under its row. */
-function sampleTable(samples, report, terms, wanted) {
-  const names = [...new Set(samples.flatMap(({ fields }) => fields.map(([name]) => name)))].slice(0, TABLE_FIELDS);
-  const row = (sample) => {
-    const { chips, panel, onkeydown } = sampleParts(sample, report, terms, wanted(sample));
-    const values = new Map(sample.fields);
-    const rest = { fields: sample.fields.filter(([name]) => !names.includes(name)), more: sample.more };
-    const cell = (name) =>
-      html(
-        "td",
-        { "data-name": name, class: values.get(name)?.length > 60 && "long" },
-        highlighted(values.get(name) ?? "", terms),
-      );
-    const others = rest.fields.length > 0 && html("div", { class: "others" }, fieldsView(rest, terms));
-    const found = rest.fields.some(([, value]) => isFound(value, terms));
-    const below = html(
-      "tr",
-      { class: `below ${found ? "found" : ""}` },
-      html("td", { colspan: names.length + 2 }, others, panel),
-    );
-    const head = html("th", { scope: "row" }, sample.name);
-    const line = html(
-      "tr",
-      {},
-      head,
-      names.map(cell),
-      html("td", { class: "labels" }, chips || html("span", { class: "muted" }, "none")),
-    );
-    return html("tbody", { class: "sample", tabindex: -1, onkeydown }, line, below);
+/** The names of the fields that get a column. */
+function tableFields(samples) {
+  const names = new Set(samples.flatMap(({ fields }) => fields.map(([name]) => name)));
+  return [...names].slice(0, TABLE_FIELDS);
+}
+
+function sampleRow(sample, names, report, sought) {
+  const { terms } = sought;
+  const { chips, panel, follow, onkeydown } = sampleParts(sample, report, sought);
+  const values = new Map(sample.fields);
+  const cell = (name) => {
+    const value = values.get(name) ?? "";
+    return html("td", { "data-name": name, class: value.length > 60 && "long" }, highlighted(value, terms));
   };
+  const head = html("th", { scope: "row" }, highlighted(sample.name, terms));
+  const labels = html("td", { class: "labels" }, chips || html("span", { class: "muted" }, "none"));
+  const line = html("tr", {}, head, names.map(cell), labels);
+
+  // The other fields show with the explanation, or if the search found something in them.
+  const rest = { fields: sample.fields.filter(([name]) => !names.includes(name)), more: sample.more };
+  const others = rest.fields.length > 0 && html("div", { class: "others" }, fieldsView(rest, terms));
+  const below = html("tr", { class: "below" }, html("td", { colspan: names.length + 2 }, others, panel));
+  return { element: html("tbody", { class: "sample", tabindex: -1, onkeydown }, line, below), follow };
+}
+
+function sampleTable(names, rows) {
   const heads = ["Sample", ...names, "Labels"].map((name) => html("th", { scope: "col" }, name));
-  return html(
-    "div",
-    { class: "card scrolls" },
-    html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), samples.map(row)),
-  );
+  const table = html("table", { class: "rows" }, html("thead", {}, html("tr", {}, heads)), rows);
+  return html("div", { class: "card scrolls" }, table);
 }

@@ -1,8 +1,7 @@
 // A text with marks under its words and arcs over them. It breaks its own lines, so that arcs can follow.
 
 const WORD_GAP = 6;
-const ARC_LANE = 24;
-const MARK_LANE = 22;
+const LANE_GAP = 4; // between labels that lie above one another
 const WORD_HEIGHT = 24;
 const FIRST_LINES = 10;
 const CLOSING_PUNCTUATION = /^[.,;:!?)\]] ?$/;
@@ -16,18 +15,25 @@ const ruler = document.createElement("canvas").getContext("2d");
  */
 function textView(words, marks, arcs, terms) {
   const view = html("div", { class: "text", dir: "auto", tabindex: -1 }, words[0]);
+  const ranges = foundRanges(words.join(""), terms);
+  const starts = startsOf(words);
+  const isFound = (word) => ranges.some(([start, end]) => start < starts[word + 1] && starts[word] < end);
+  const wordParts = (word) => withRanges(words[word], ranges, starts[word]);
   const sought = [
     ...[...marks, ...arcs].filter(({ wanted }) => wanted).map(({ first, from }) => first ?? from),
-    ...[...words.keys()].filter((word) => isFound(words[word], terms)),
+    ...[...words.keys()].filter(isFound),
   ];
   let limit = FIRST_LINES;
   const draw = (width) => {
-    const family = getComputedStyle(view).fontFamily;
+    const style = getComputedStyle(view);
     const measure = (text, font) => {
-      ruler.font = `${font} ${family}`;
+      ruler.font = `${font} ${style.fontFamily}`;
       return Math.ceil(ruler.measureText(text).width);
     };
-    const labelWidth = ({ label }) => Math.min(measure(label, "600 12px") + 16, width);
+    // The style sheet makes labels larger for fingers.
+    const labelFont = `600 ${style.getPropertyValue("--label-font")}`;
+    const labelHeight = parseFloat(style.getPropertyValue("--label-height"));
+    const labelWidth = ({ label }) => Math.min(Math.max(measure(label, labelFont) + 16, labelHeight), width);
     const sizes = words.map((word) => measure(word.trimEnd(), "16px"));
     const lines = linesOf(words, sizes, marks, labelWidth, width);
     const isSought = ({ first, last }) => sought.some((word) => first <= word && word <= last);
@@ -39,7 +45,7 @@ function textView(words, marks, arcs, terms) {
       view.focus({ preventScroll: true });
     };
     const drawn = lines.map((line, place) => {
-      if (open.has(line)) return lineView(line, words, marks, arcs, labelWidth, width, terms);
+      if (open.has(line)) return lineView(line, wordParts, marks, arcs, { labelWidth, labelHeight, width });
       if (place > 0 && !open.has(lines[place - 1])) return null;
       const next = lines.findIndex((other, at) => at > place && open.has(other));
       return linkButton(`… ${counted((next < 0 ? lines.length : next) - place, "more line")}`, showAll);
@@ -102,7 +108,8 @@ function inLanes(items, overInner) {
 }
 
 /** One line: its arcs in lanes above the words, and its marks in lanes below them. */
-function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width, terms) {
+function lineView({ first, last, cells }, wordParts, marks, arcs, { labelWidth, labelHeight, width }) {
+  const laneHeight = labelHeight + LANE_GAP;
   const has = (word) => first <= word && word <= last;
   const cell = (word) => cells[Math.min(Math.max(word, first), last) - first];
   const placed = (element, left, size, top) => {
@@ -146,8 +153,8 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
       };
     })
     .sort((a, b) => a.length - b.length);
-  const baseline = inLanes(over, true) * ARC_LANE + (over.length ? 10 : 0);
-  const heightOf = ({ lane }) => baseline - 22 - lane * ARC_LANE;
+  const baseline = inLanes(over, true) * laneHeight + (over.length ? 10 : 0);
+  const heightOf = ({ lane }) => baseline - 12 - labelHeight / 2 - lane * laneHeight;
 
   // The legs on one word stand side by side: those of leftward arcs first, and higher arcs nearer the middle.
   const legs = over.flatMap((item) =>
@@ -185,22 +192,16 @@ function lineView({ first, last, cells }, words, marks, arcs, labelWidth, width,
     );
   };
 
-  const wordView = ({ left, right }, place) => {
-    return placed(
-      html("span", { class: "word" }, highlighted(words[first + place], terms)),
-      left,
-      right - left,
-      baseline,
-    );
-  };
+  const wordView = ({ left, right }, place) =>
+    placed(html("span", { class: "word" }, wordParts(first + place)), left, right - left, baseline);
   return html(
     "div",
-    { class: "line", style: { height: `${baseline + WORD_HEIGHT + markLanes * MARK_LANE}px` } },
+    { class: "line", style: { height: `${baseline + WORD_HEIGHT + markLanes * laneHeight}px` } },
     over.length > 0 && svg("svg", { "aria-hidden": "true", width, height: baseline + 2 }, over.map(arcPath)),
     cells.map(wordView),
     under.map(({ mark, left, right, lane }) =>
-      placed(mark.button(), left, right - left, baseline + WORD_HEIGHT + lane * MARK_LANE),
+      placed(mark.button(), left, right - left, baseline + WORD_HEIGHT + lane * laneHeight),
     ),
-    over.map((item) => placed(item.arc.button(), item.at, item.size, heightOf(item) - 10)),
+    over.map((item) => placed(item.arc.button(), item.at, item.size, heightOf(item) - labelHeight / 2)),
   );
 }

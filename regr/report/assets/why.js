@@ -5,8 +5,8 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
   const mention = (other, prefix = "") => {
     const text = prefix + atomText(other);
     const name = other.shown && other !== fact ? linkButton(text, () => open(other)) : html("span", {}, text);
-    const score = other === fact ? null : other.fixed ? "given" : other.probability.toFixed(2);
-    return html("span", { class: "mention" }, name, score && html("small", {}, ` (${score})`));
+    const score = other.fixed ? "given" : probabilityText(other.tuned ?? other.probability);
+    return html("span", { class: "mention" }, name, other !== fact && html("small", {}, ` (${score})`));
   };
   const reasonView = (number) => {
     const [own, given] = sample.reasons[number];
@@ -20,7 +20,8 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
   };
   const changeView = ([number, reason]) => {
     const other = facts[number];
-    const cause = other.changed ? "no longer forced by " : "forced by ";
+    const isOverruled = other.tuned == null ? other.changed : other.holds !== other.tuned > 0.5;
+    const cause = isOverruled ? "no longer forced by " : "forced by ";
     const head = [other.holds ? "drops " : "adds ", mention(other)];
     return html(
       "li",
@@ -32,6 +33,7 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
 
   const terms = [
     ["Learner", learnerView(fact)],
+    ["Tuned", fact.tuned != null && verdictView(fact.tuned, fact.tuned > 0.5)],
     ["Output", outputText(fact)],
     ["Gold", goldView(fact)],
   ];
@@ -39,7 +41,7 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
     const [loss, reason, changes] = fact.why;
     const cost = () => [
       "The best such output scores ",
-      html("b", {}, loss.toFixed(2)),
+      html("b", {}, loss > 0 && loss < 0.005 ? "under 0.01" : loss.toFixed(2)),
       ` less in log-odds, and changes ${changes.length ? `${counted(changes.length, "other decision")}:` : "nothing else."}`,
       html("ul", { class: "changes" }, firstFew(changes, 6, changeView, "li")),
     ];
@@ -60,13 +62,12 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
 function learnerView({ probability, value, fixed, flags }) {
   if (value != null) return value;
   if (probability == null) return "It was no candidate, so no learner scored it.";
+  return [verdictView(probability, flags & SAID), fixed && ". An infinite score fixes it."];
+}
+
+function verdictView(probability, isYes) {
   const meter = html("span", { class: "meter", style: { "--share": probability } });
-  return [
-    meter,
-    html("b", {}, probability.toFixed(2)),
-    `, so ${flags & SAID ? "yes" : "no"}`,
-    fixed && ". An infinite score fixes it.",
-  ];
+  return [meter, html("b", {}, probabilityText(probability)), `, so ${isYes ? "yes" : "no"}`];
 }
 
 function outputText({ holds, changed, value }) {
