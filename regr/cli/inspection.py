@@ -2,19 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from time import monotonic
 from typing import Any, TypeAlias, get_args
 
 from regr.graph import Concept, Graph
 from regr.graph import axioms as ax
 from regr.graph.expressions import Role, Term
 from regr.graph.manchester import render
-from regr.graph.true_path import as_annotations
-from regr.logic.ontology import Taxonomy
-from regr.logic.ontology.coverage import Status, coverage
+from regr.logic.inspection import Inspection, UnsatisfiableClass
+from regr.logic.ontology.coverage import Status
 from regr.logic.ontology.leniency import leniency_note
 from regr.logic.ontology.taxonomy import MAX_AXIOMS_SHOWN, named_individuals
-from regr.logic.shapes import shape_coverage
 from regr.owl.attributes import data_property_owners
 from regr.rdf.iris import local_name
 
@@ -25,10 +22,9 @@ _STATUSES: tuple[Status, ...] = get_args(Status)
 
 def inspect(graph: Graph, names: list[str]) -> Entry:
     """Report on a whole graph or, if there are `names`, on the part that bears on those concepts."""
-    taxonomy = Taxonomy(graph, names or None)
-    # What was not read may bear on anything.
-    unread = [axiom for axiom in graph.axioms if isinstance(axiom, ax.MissingImport | ax.Unreadable)]
-    axioms = list(dict.fromkeys([*taxonomy.axioms, *unread]))
+    inspection = Inspection(graph, names)
+    taxonomy = inspection.taxonomy
+    axioms = inspection.axioms
     relations = graph.relations
     owners = data_property_owners(graph)
     if names:
@@ -36,24 +32,24 @@ def inspect(graph: Graph, names: list[str]) -> Entry:
         classes = {concept.iri for concept in taxonomy.concepts}
         owners = {iri: owning for iri, owning in owners.items() if not classes.isdisjoint(owning)}
     followed = graph.followed()
-    coverages = coverage(_as_they_bind_rows(graph, axioms), taxonomy.reasoning)
+    coverages = inspection.coverages
     counts = Counter(entry.status for entry in coverages)
     shapes = [
         {"constraint": _text(graph, entry.constraint), "status": entry.status, "reason": entry.reason}
-        for entry in shape_coverage(graph.snapshot())
+        for entry in inspection.shape_coverages
     ]
     return {
         "name": graph.name,
         "iri": graph.ontology.iri,
         "consistent": taxonomy.is_consistent,
-        "consistency_undecided": taxonomy.is_consistent and taxonomy.reasoning.consistency_undecided,
-        "conflict": [_text(graph, axiom) for axiom in taxonomy.why_inconsistent()],
-        "missing_imports": [axiom.iri for axiom in unread if isinstance(axiom, ax.MissingImport)],
-        "concepts": [_class_entry(concept, taxonomy) for concept in taxonomy.concepts],
+        "consistency_undecided": inspection.consistency_undecided,
+        "conflict": [_text(graph, axiom) for axiom in inspection.conflict],
+        "missing_imports": [axiom.iri for axiom in axioms if isinstance(axiom, ax.MissingImport)],
+        "concepts": [_class_entry(concept, inspection) for concept in taxonomy.concepts],
         "relations": _relation_entries(graph, relations, axioms),
         "data_properties": [_data_property_entry(graph, iri, owning) for iri, owning in owners.items()],
         "individuals": sorted(named_individuals(axioms)),
-        "unsatisfiable": _unsatisfiable_entries(taxonomy, graph.ontology.time_limit),
+        "unsatisfiable": [_unsatisfiable_entry(found) for found in inspection.unsatisfiable],
         # After the questions above, since answering them may itself meet a limit.
         "reasoning": {"reasoner": graph.ontology.reasoner, "shortfall": taxonomy.shortfall},
         "followed": [_title(relation) for relation in followed],
@@ -87,11 +83,6 @@ def lines(report: Entry, *, summary: bool) -> Iterator[str]:
     yield from _coverage_lines([*report["axioms"], *report["shapes"]], summary=summary)
 
 
-def _as_they_bind_rows(graph: Graph, axioms: list[ax.Axiom]) -> list[ax.Axiom]:
-    followed = [relation.iri for relation in graph.followed()]
-    return list(dict.fromkeys(as_annotations(axioms, followed, graph.names.shown))) if followed else axioms
-
-
 def _relations_that_bear(graph: Graph, names: list[str], axioms: list[ax.Axiom]) -> list[Concept]:
     iris = {entity.iri for axiom in axioms for entity in axiom.entities() if isinstance(entity, Role)}
     iris.update(graph[name].iri for name in names)
@@ -108,9 +99,8 @@ def _concept_entry(concept: Concept) -> Entry:
     }
 
 
-def _class_entry(concept: Concept, taxonomy: Taxonomy) -> Entry:
-    stated = set(concept.ancestors)
-    inferred = [_title(parent) for parent in taxonomy.superclasses(concept) if parent not in stated]
+def _class_entry(concept: Concept, inspection: Inspection) -> Entry:
+    inferred = [_title(parent) for parent in inspection.inferred_superclasses(concept)]
     return _concept_entry(concept) | {"inferred": inferred, "properties": list(concept.properties)}
 
 
@@ -133,27 +123,14 @@ def _data_property_entry(graph: Graph, iri: str, owners: list[str]) -> Entry:
     return {"name": local_name(iri), "iri": iri, "concepts": [graph.names.shown(owner) for owner in owners]}
 
 
-def _unsatisfiable_entries(taxonomy: Taxonomy, seconds: float) -> list[Entry]:
-    """One mistake often empties a whole branch. Only the top of the branch gets a search for its reason."""
-    if not taxonomy.is_consistent:
-        return []  # every class is then empty, and the conflict says why
-    unsatisfiable = dict.fromkeys(taxonomy.unsatisfiable)
-    deadline = monotonic() + seconds
-    entries = []
-    for concept in unsatisfiable:
-        # An equivalent class is no reason, or each of the two would be blamed on the other.
-        empty_parents = [
-            parent for parent in concept.parents if parent in unsatisfiable and concept not in parent.ancestors
-        ]
-        seconds_left = deadline - monotonic()
-        if empty_parents:
-            reason = [f"It is a kind of {_title(empty_parents[0])}, which is unsatisfiable"]
-        elif seconds_left > 0:
-            reason = [_text(concept.graph, axiom) for axiom in taxonomy.why_unsatisfiable(concept, seconds_left)]
-        else:
-            reason = ["(time ran out before the reason was found: ask for this class alone with --concept)"]
-        entries.append(_concept_entry(concept) | {"reason": reason})
-    return entries
+def _unsatisfiable_entry(found: UnsatisfiableClass) -> Entry:
+    if found.parent is not None:
+        reason = [f"It is a kind of {_title(found.parent)}, which is unsatisfiable"]
+    elif found.axioms is not None:
+        reason = [_text(found.concept.graph, axiom) for axiom in found.axioms]
+    else:
+        reason = ["(time ran out before the reason was found: ask for this class alone with --concept)"]
+    return _concept_entry(found.concept) | {"reason": reason}
 
 
 def _title(concept: Concept) -> str:

@@ -9,8 +9,11 @@ A *role* is a property. A term's `template` is its Manchester syntax, with the n
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import inf
+from numbers import Real
 from typing import ClassVar, Literal, TypeAlias, get_args
 
+from regr.errors import OntologyError
 from regr.graph.expressions import (
     AnyRole,
     DataRole,
@@ -317,3 +320,14 @@ class Header:
     reasoner: Reasoner | None = "rustdl"
     time_limit: float = 20.0
     follow: tuple[str, ...] | None = None
+
+
+def checked_time_limit(seconds: float) -> float:
+    """Return a reasoner's time limit, or raise `OntologyError` if it is none.
+
+    Args:
+        seconds: what the user gave.
+    """
+    if not (isinstance(seconds, Real) and 0 < seconds < inf):
+        raise OntologyError(f"time_limit is a positive number of seconds, not {seconds!r}.")
+    return float(seconds)

@@ -48,19 +48,25 @@ def as_annotations(axioms: Sequence[Axiom], followed: Collection[str], label: La
         followed: the IRIs of the relations to follow. Their subrelations are followed too.
         label: gives the text of an IRI, for the axioms that are set aside.
     """
+    return [reading for reading, _ in annotation_readings(axioms, followed, label)]
+
+
+def annotation_readings(
+    axioms: Sequence[Axiom], followed: Collection[str], label: Label
+) -> Iterator[tuple[Axiom, Axiom]]:
+    """Yield each axiom of `as_annotations`, with the stated axiom that it is a reading of."""
     relations = _with_subrelations(followed, axioms)
-    read: list[Axiom] = []
     for axiom in axioms:
         if _is_between_names(axiom):  # nearly all are
-            read.append(axiom)
+            yield axiom, axiom
             continue
         steps = list(_steps_upward(axiom, relations))
-        read += steps
+        for step in steps:
+            yield step, axiom
         if not _holds_only_of_instances(axiom):
-            read.append(axiom)
+            yield axiom, axiom
         elif not (steps and isinstance(axiom, ax.SubClassOf)):
-            read.append(ax.Unreadable(render(axiom, label), _NO_INSTANCES))
-    return read
+            yield ax.Unreadable(render(axiom, label), _NO_INSTANCES), axiom
 
 
 def _with_subrelations(relations: Collection[str], axioms: Sequence[Axiom]) -> set[ex.Role]:

@@ -4,8 +4,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from io import BytesIO
-from math import inf
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +12,7 @@ from urllib.parse import unquote
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.graph.aliases import obo_id
-from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner
+from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner, checked_time_limit
 from regr.graph.expressions import DataRole, Individual, Named, Role, Value
 from regr.graph.names import STRUCTURE
 from regr.owl.attributes import declare_data_properties
@@ -62,8 +60,7 @@ def load_ontology(
     """
     if reasoner not in (*get_args(Reasoner), None):
         raise OntologyError(f"reasoner is 'rustdl', 'hermit' or None, not {reasoner!r}.")
-    if not (isinstance(time_limit, Real) and 0 < time_limit < inf):
-        raise OntologyError(f"time_limit is a positive number of seconds, not {time_limit!r}.")
+    seconds = checked_time_limit(time_limit)
     path = _path_of(source)
     loaded = [read_file(path)] if path else _read_object(source)
     documents, missing = with_imports(loaded, path, imports)
@@ -73,7 +70,7 @@ def load_ontology(
     # RDF is read as axioms only now, since that needs the declarations of all the imports.
     graph = _build_graph(title, [*documents, read_axioms(documents)], map(MissingImport, missing))
     iri = main.iris[0] if main.iris else ""
-    graph.ontology = Header(iri, reasoner, float(time_limit), _followed(graph, follow))
+    graph.ontology = Header(iri, reasoner, seconds, _followed(graph, follow))
     is_empty = not (graph.concepts or graph.relations or graph.axioms or graph.shapes)
     if is_empty and not _has_header(main):
         raise ReadError(str(path or title), "it holds no ontology: no header, no class, no property and no axiom")

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
-from regr.graph.axioms import Axiom, Declaration, Header
+from regr.graph.axioms import Axiom, Declaration, Header, checked_time_limit
 from regr.graph.expressions import Individual
 from regr.logic.ontology.justification import why_inconsistent, why_unsatisfiable
 from regr.logic.ontology.locality import locality_module
@@ -57,6 +58,7 @@ class Taxonomy:
         graph: an ontology from `load_ontology`, or a graph declared in Python.
         concepts: the only classes that will be asked about, as concepts or by name. Only the axioms that bear on them,
             and on any relations among them, are reasoned with. By default, all are.
+        time_limit: the reasoner's seconds, in place of those that `load_ontology` was given.
 
     Attributes:
         concepts: the classes that it was made for.
@@ -64,18 +66,23 @@ class Taxonomy:
         is_consistent: False if the ontology was proved to contradict itself. No class is then satisfiable.
     """
 
-    def __init__(self, graph: Graph, concepts: Iterable[Concept | str] | None = None) -> None:
+    def __init__(
+        self, graph: Graph, concepts: Iterable[Concept | str] | None = None, *, time_limit: float | None = None
+    ) -> None:
         if not isinstance(graph, Graph):
             raise OntologyError(f"Taxonomy takes a graph, not {type(graph).__name__}. Get one from load_ontology.")
         if isinstance(concepts, Concept | str):
             concepts = [concepts]
         self._graph = graph
+        self._header = graph.ontology
+        if time_limit is not None:
+            self._header = replace(graph.ontology, time_limit=checked_time_limit(time_limit))
         self._by_iri = {concept.iri: concept for concept in graph.concepts}
         chosen = graph.concepts if concepts is None else [self._concept(concept) for concept in concepts]
         self._chosen_iris = {concept.iri for concept in chosen}
         self.concepts = [concept for concept in chosen if not concept.is_relation]
         self.axioms = graph.axioms if concepts is None else locality_module(graph.axioms, self._chosen_iris)
-        self.reasoning = reason(self.axioms, graph.ontology)
+        self.reasoning = reason(self.axioms, self._header)
         self.is_consistent = self.reasoning.is_consistent
         # A search by cases that is cut short may miss an entailment. Any cut after this count belongs to a question.
         self._cuts_at_start = self.reasoning.propagator.searches_cut_short
@@ -120,7 +127,7 @@ class Taxonomy:
             seconds: how long to look for fewer axioms. By default, the ontology's `time_limit`.
         """
         iri = self._iri(concept)
-        header = self._graph.ontology
+        header = self._header
         if self.reasoning.is_satisfiable(iri):
             return []
         if not self.is_consistent:
@@ -131,7 +138,7 @@ class Taxonomy:
         """Return axioms that cannot all hold, or none if all can. None can be left out, unless time ran out."""
         if self.is_consistent:
             return []
-        return why_inconsistent(self.axioms, self._graph.ontology, self.reasoning.impossible_individual)
+        return why_inconsistent(self.axioms, self._header, self.reasoning.impossible_individual)
 
     def _concept(self, concept: Concept | str) -> Concept:
         return self._graph[concept] if isinstance(concept, str) else concept
