@@ -1,4 +1,5 @@
 """Finding one's way in a report: mistakes, figures, the address, the search, and all that on a phone."""
+# ruff: noqa: RUF001  # the page has real minus signs, and the searches have other scripts
 
 import re
 from urllib.parse import urlencode

@@ -71,7 +71,7 @@ function browserView(report) {
     const counts = test ? [html("b", {}, labelsText(labelCount, state)), `, in ${share}`] : html("b", {}, share);
     const clear = () => {
       address.open({ view: "samples" });
-      status.closest("main").querySelector("input").focus();
+      field.focus();
     };
     return [counts, " ", linkButton("Clear", clear), note && html("span", { class: "note" }, note)];
   }

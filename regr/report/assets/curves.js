@@ -28,7 +28,7 @@ function chart(title, history, kept, wanted) {
   const values = series.flatMap(([key]) => history.map((epoch) => epoch[key])).filter((value) => value != null);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const isLog = wanted.length > 1 && low > 0 && high / low > 20; // a first epoch's loss would flatten the others
-  const ticks = isLog ? powersAround(low, high) : ticksAround(Math.min(low, 0), high > 0 || low < 0 ? Math.max(high, 0) : 1, 4);
+  const ticks = isLog ? powersAround(low, high) : ticksFromZero(low, high);
   const scale = isLog ? Math.log : (value) => value;
   const share = (value) => (scale(value) - scale(ticks[0])) / (scale(ticks.at(-1)) - scale(ticks[0]));
   const y = (value) => CHART.top + (1 - share(value)) * (CHART.height - CHART.top - CHART.bottom);
@@ -100,6 +100,12 @@ function ticksAround(low, high, count) {
   return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, place) =>
     Number(((first + place) * step).toPrecision(6)),
   );
+}
+
+/** A chosen measure may be negative, and a loss may be 0 throughout. */
+function ticksFromZero(low, high) {
+  const isFlat = low === 0 && high === 0;
+  return ticksAround(Math.min(low, 0), isFlat ? 1 : Math.max(high, 0), 4);
 }
 
 function powersAround(low, high) {
