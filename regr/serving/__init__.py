@@ -4,7 +4,8 @@ The *front* holds the connections. It never parses a body, so no request can kee
 
 1. `connections` reads HTTP, and `app` checks a request's headers and takes its bytes.
 2. `waiting_line` gathers the requests that arrive together into jobs.
-3. `dispatcher` gives each job to one of the `workers`, and moves a slow request out of the others' way.
+3. `dispatcher` gives each job to one of the `workers`, and moves a slow request out of the others' way. Its
+   replies come back through the `mailbox`.
 
 A *worker* holds what is served, and can be killed at any moment:
 

@@ -20,6 +20,7 @@ from starlette.types import Receive, Scope, Send
 from regr.errors import InputError
 from regr.serving.dispatcher import RequestDispatcher
 from regr.serving.limits import ServingLimits
+from regr.serving.mailbox import Mailbox
 from regr.serving.messages import RawReply, RawRequest, busy, refusal
 from regr.serving.sources import ModelSource, OntologySource, ServedSource
 from regr.serving.workers import WorkerPool
@@ -57,6 +58,7 @@ class ServingApp:
         pool = WorkerPool(source, self._limits)
         self._dispatcher = RequestDispatcher(pool, self._limits)
         self._close = weakref.finalize(self, self._dispatcher.close)
+        self._mailbox: Mailbox | None = None
         self.operations = pool.outline.operations
         self._description = RawReply(200, json.dumps(pool.outline.description).encode())
 
@@ -116,8 +118,14 @@ class ServingApp:
         body = _refusal_of_headers(request) or await self._body(request)
         if isinstance(body, RawReply):
             return _response(body)
-        reply = self._dispatcher.submit(RawRequest(operation, body))
-        return _response(await asyncio.wrap_future(reply))
+        loop = asyncio.get_running_loop()
+        mailbox = self._mailbox
+        if mailbox is None or mailbox.loop is not loop:
+            mailbox = Mailbox(loop)
+            self._mailbox = mailbox
+        reply: asyncio.Future[RawReply] = loop.create_future()
+        self._dispatcher.submit(RawRequest(operation, body), partial(mailbox.post, reply))
+        return _response(await reply)
 
     async def _body(self, request: Request) -> bytes | RawReply:
         """Return a request's body, or its refusal. It has no place in the queue yet, so a slow sender costs nothing."""

@@ -1,7 +1,7 @@
 """Giving requests to workers, so that no request holds up the others.
 
 Grounding and searching are Python, and neither a thread nor a time limit can interrupt them. So each *job*, which is a
-few requests, runs in a *worker* process, and a thread here watches it. A *ticket* is a request with the place for its
+few requests, runs in a *worker* process, and a thread here watches it. A *ticket* is a request with the way to send its
 reply.
 
 A *lane* is a thread that runs one job after another, each for no longer than its *patience*. If a job of several
@@ -13,7 +13,7 @@ taken too much time or memory.
 
 import logging
 import os
-from concurrent.futures import Future
+from collections.abc import Callable
 from threading import Condition, Semaphore, Thread
 from time import monotonic
 
@@ -51,24 +51,21 @@ class RequestDispatcher:
     def is_ready(self) -> bool:
         return not self._is_closed and self._pool.is_alive
 
-    def submit(self, request: RawRequest) -> Future[RawReply]:
-        """Return the place where a request's reply will be."""
-        ticket = Ticket(request)
-        ticket.reply.set_running_or_notify_cancel()  # from now on, a caller who gives up cannot cancel it
+    def submit(self, request: RawRequest, deliver: Callable[[RawReply], None]) -> None:
+        """Take a request. `deliver` is called with its reply, at once or from another thread."""
+        ticket = Ticket(request, deliver)
         with self._changed:
             if self._is_closed:
-                ticket.reply.set_result(STOPPING)
-            elif len(self._unanswered) >= self._limits.max_queue:
-                ticket.reply.set_result(busy(f"{self._limits.max_queue:,} requests are waiting already."))
-            else:
-                self._unanswered.add(ticket)
-        if ticket.reply.done():
-            return ticket.reply
+                deliver(STOPPING)
+                return
+            if len(self._unanswered) >= self._limits.max_queue:
+                deliver(busy(f"{self._limits.max_queue:,} requests are waiting already."))
+                return
+            self._unanswered.add(ticket)
         if len(request.body) > MOST_JOB_BYTES:
             self._move_aside(ticket, None)
         else:
             self._line.add(ticket)
-        return ticket.reply
 
     def close(self) -> None:
         """Give the requests under way a moment to finish, turn the rest away, and end all the workers."""
@@ -87,15 +84,16 @@ class RequestDispatcher:
                 return
             self._unanswered.remove(ticket)
             self._aside.discard(ticket)
-            self._changed.notify_all()
-        ticket.reply.set_result(reply)
+            if self._is_closed:
+                self._changed.notify_all()
+        ticket.deliver(reply)
 
     def _run_lane(self) -> None:
         while job := self._line.next_job():
-            self._lanes_last_busy = monotonic()
             job = self._without_stale(job)
             if not job:
                 continue
+            self._lanes_last_busy = monotonic()
             worker = None
             try:
                 worker = self._pool.take()
@@ -125,7 +123,7 @@ class RequestDispatcher:
 
     def _deliver(self, job: list[Ticket], worker: WorkerProcess) -> None:
         replies = worker.replies()
-        self._line.note(len(job), worker.elapsed)
+        self._line.note(job, worker.elapsed)
         for ticket, reply in zip(job, replies, strict=True):
             self._answer(ticket, reply)
 

@@ -49,7 +49,7 @@ class WorkerProcess:
 
     @property
     def elapsed(self) -> float:
-        """The seconds since its job began."""
+        """The seconds since its job began, not counting pauses."""
         return monotonic() - self._started
 
     def start(self, requests: list[RawRequest]) -> None:
@@ -79,9 +79,11 @@ class WorkerProcess:
         return self.growth() > _BLOATED_BYTES
 
     def pause(self, seconds: float) -> None:
+        paused = monotonic()
         self._process.suspend()
         sleep(seconds)
         self._process.resume()
+        self._started += monotonic() - paused
 
     def kill(self) -> None:
         with suppress(psutil.NoSuchProcess):

@@ -1,5 +1,6 @@
 """The dispatcher, with stand-ins for the workers: every request gets its own reply, whatever the others do."""
 
+from concurrent.futures import Future
 from threading import Event
 from time import monotonic
 
@@ -8,6 +9,7 @@ import pytest
 from regr.serving import ServingLimits
 from regr.serving.dispatcher import RequestDispatcher
 from regr.serving.messages import RawReply, RawRequest
+from regr.serving.waiting_line import Ticket
 
 
 class EchoingWorker:
@@ -70,6 +72,12 @@ class GatedPool:
         self.ready.set()
 
 
+def submitted(dispatcher, body):
+    reply = Future()  # which refuses a second result
+    dispatcher.submit(RawRequest("echo", body), reply.set_result)
+    return reply
+
+
 @pytest.fixture
 def piled_up():
     """Submit bodies to a dispatcher that has learned that jobs are quick, before any worker is ready."""
@@ -80,9 +88,9 @@ def piled_up():
         dispatcher = RequestDispatcher(pool, ServingLimits(workers=1, **limits))
         dispatchers.append(dispatcher)
         for _ in range(5):
-            dispatcher._line.note(1, 0.001)
+            dispatcher._line.note([Ticket(RawRequest("echo", b"a"), None)], 0.001)
         with dispatcher._line._changed:  # so that the lane finds them all at once
-            replies = [dispatcher.submit(RawRequest("echo", body)) for body in bodies]
+            replies = [submitted(dispatcher, body) for body in bodies]
         pool.ready.set()
         return dispatcher, pool, replies
 
@@ -96,6 +104,12 @@ def test_requests_that_arrive_together_share_a_job(piled_up):
     _, pool, replies = piled_up(bodies, max_batch=4)
     assert [reply.result(30).body for reply in replies] == bodies
     assert list(map(len, pool.jobs)) == [4, 4, 2]
+
+
+def test_an_unusually_large_request_is_a_job_of_its_own(piled_up):
+    _, pool, replies = piled_up([b"a", b"b", b"x" * 5000, b"c", b"d"])
+    replies[-1].result(30)
+    assert list(map(len, pool.jobs)) == [2, 1, 2]
 
 
 def test_a_slow_or_crashing_request_spares_the_others_in_its_job(piled_up):
@@ -114,7 +128,7 @@ def test_a_full_queue_turns_requests_away(piled_up):
 
 def test_slow_requests_cannot_fill_the_queue(piled_up):
     dispatcher, pool, slow = piled_up([b"slow"] * 4, max_queue=8, max_batch=1, slow_workers=1)
-    assert dispatcher.submit(RawRequest("echo", b"a")).result(30).status == 200
+    assert submitted(dispatcher, b"a").result(30).status == 200
     assert [reply.result(30).status for reply in slow[2:]] == [503, 503]
     pool.gate.set()
     assert [reply.result(30).status for reply in slow[:2]] == [200, 200]
@@ -124,4 +138,4 @@ def test_closing_answers_those_that_are_left(piled_up):
     dispatcher, _, [slow] = piled_up([b"slow"])
     dispatcher.close()
     assert slow.result(30).status == 503
-    assert dispatcher.submit(RawRequest("echo", b"a")).result(30).status == 503
+    assert submitted(dispatcher, b"a").result(30).status == 503
