@@ -2,9 +2,11 @@
 
     python benchmarks/report.py text [--data FILE] [--model FOLDER] [--samples 10000]
     python benchmarks/report.py hierarchy [--concepts 4000] [--samples 10000]
+    python benchmarks/report.py graph [--ontology FILE] [--concepts 4000]
 
 `text` is programs/emr.py, trained briefly on the data unless a model is given. The data is repeated as needed.
 `hierarchy` is a random tree over table rows, each with three gold leaves and noisy scores.
+`graph` is an ontology alone, against `regr inspect`. By default it is generated, with `some` and definitions.
 Times are CPU time: in the browser, that of the page's thread up to the next frame. It needs chromium on PATH.
 """
 
@@ -19,6 +21,8 @@ import numpy as np
 import torch
 
 import regr
+from ontologies import generated
+from regr.cli.inspection import inspect
 from regr.program import load_script
 from regr.sensor import LabelSensor, ModuleLearner, ReaderSensor
 
@@ -35,6 +39,13 @@ STEPS = {
     "filter": "document.querySelector('[name=changed]').click()",
     "explain": "document.querySelector('button.fact').click()",
     "show the graph": SHOW.format("graph"),
+}
+GRAPH_STEPS = {
+    "open": "",
+    "first search": TYPE.format("e"),
+    "next search": TYPE.format("c"),
+    "open what was found": "document.querySelector('[role=status] button').click()",
+    "list the axioms": "document.querySelector('.tabs').lastChild.click()",
 }
 
 
@@ -90,7 +101,16 @@ def make(program, samples, path):
     print(f"the report is {looping / reporting:.1f} times faster than that")
 
 
-def use(path):
+def draw(options, path):
+    graph = regr.load_ontology(options.ontology) if options.ontology else generated(options.concepts, "el")
+    write_report = regr.write_report  # so that its import is not timed
+    inspecting = seconds(inspect, graph, [])
+    reporting = seconds(write_report, graph, output=path)
+    print(f"{len(graph.concepts):,} classes, {len(graph.axioms):,} axioms, {path.stat().st_size / 1e6:.2f} MB")
+    print(f"inspect {inspecting:.2f} s, report {reporting:.2f} s: {reporting / inspecting:.1f} times as long")
+
+
+def use(path, steps):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as driver:
@@ -100,7 +120,7 @@ def use(path):
         page.goto(path.as_uri())
         page.wait_for_selector("main > *")
         before = 0
-        for name, step in STEPS.items():
+        for name, step in steps.items():
             page.evaluate(f"async () => {{ {step}; await {PAINTED} }}")
             metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
             print(f"{name}: {1000 * (metrics['TaskDuration'] - before):.0f} ms")
@@ -109,18 +129,22 @@ def use(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("task", choices=["text", "hierarchy"])
+    parser.add_argument("task", choices=["text", "hierarchy", "graph"])
     parser.add_argument("--data", type=Path, default=PROGRAMS / "data" / "emr.corp")
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--ontology", type=Path)
     parser.add_argument("--concepts", type=int, default=4000)
     parser.add_argument("--samples", type=int, default=10_000)
     options = parser.parse_args()
     torch.set_num_threads(1)
     with TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
-        make(*(text if options.task == "text" else hierarchy)(options), path)
+        if options.task == "graph":
+            draw(options, path)
+        else:
+            make(*(text if options.task == "text" else hierarchy)(options), path)
         if shutil.which("chromium"):
-            use(path)
+            use(path, GRAPH_STEPS if options.task == "graph" else STEPS)
 
 
 if __name__ == "__main__":

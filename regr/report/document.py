@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from regr.errors import InputError
 from regr.facts import DecodedFacts
 from regr.graph import Concept, Graph
-from regr.report.concepts import graph_record
 from regr.report.fact_report import fact_page
-from regr.report.page import GRAPH_ASSETS, SAMPLE_ASSETS, Record, page
+from regr.report.page import SAMPLE_ASSETS, Record, page
+from regr.report.picture import GRAPH_ASSETS, graph_record
 from regr.storage.files import refuse_overwriting, text_output
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from regr.facts import DecidedFact, DecodedFacts, GraphFact
 from regr.facts.tuned import TunedFacts
-from regr.report.concepts import graph_record
-from regr.report.page import GRAPH_ASSETS, Record, page
+from regr.report.page import Record, page
+from regr.report.picture import GRAPH_ASSETS, graph_record
 
 MOST_LISTED = 10_000  # facts of each outcome, so that the page stays quick to open
 _ASSETS = (*GRAPH_ASSETS, "report.css", "fact_report.css", "pager.js", "fact_report.js")

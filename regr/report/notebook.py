@@ -6,13 +6,14 @@ from html import escape
 from typing import TYPE_CHECKING, cast
 
 from regr.graph import Graph
-from regr.report.concepts import graph_record
-from regr.report.page import GRAPH_ASSETS, SAMPLE_ASSETS, page
+from regr.report.page import SAMPLE_ASSETS, page
+from regr.report.picture import GRAPH_ASSETS, graph_record
 
 if TYPE_CHECKING:
     from regr.program import Prediction
 
 SECONDS_TO_EXPLAIN = 1.0
+SECONDS_TO_REASON = 3.0  # a cell should not wait for the ontology's whole time limit
 
 
 def draw(subject: object) -> str:
@@ -23,7 +24,8 @@ def draw(subject: object) -> str:
 
 
 def draw_graph(graph: Graph) -> str:
-    document = page("Concept graph", {"graph": graph_record(graph)}, (*GRAPH_ASSETS, "notebook.js"))
+    record = graph_record(graph, min(SECONDS_TO_REASON, graph.ontology.time_limit))
+    document = page("Concept graph", {"graph": record}, (*GRAPH_ASSETS, "notebook.js"))
     return _framed(document, repr(graph))
 
 

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 
 Record: TypeAlias = dict[str, Any]
 
-GRAPH_ASSETS = ("graph.css", "arrows.js", "graph.js")
 SAMPLE_ASSETS = ("sample.css", "facts.js", "text.js", "why.js", "sample.js")
 
 

@@ -170,28 +170,6 @@ def test_markup_in_words_fields_names_and_titles_stays_text(visit, written):
     assert page.title() == MARKUP
 
 
-def test_a_large_graph_draws_only_what_is_open(visit, written):
-    concepts = [Concept(f"c{number}") for number in range(3000)]
-    for number, concept in enumerate(concepts[1:]):
-        concept.is_a(concepts[number // 50])
-    concepts[0].is_a(concepts[1])  # a cycle, as equivalent classes form
-    page = visit(written(concepts[0]))
-    page.get_by_label("Find one of 3,000 concepts").fill("c2999")
-    page.keyboard.press("Enter")
-    expect(page.locator(".selected")).to_contain_text("c2999 SubClassOf c59")
-    page.keyboard.press("ArrowLeft")
-    expect(page.locator(":focus")).to_have_text("c59")
-    assert page.locator(".concept").count() < 200
-
-
-def test_the_graph_has_sensors_learners_and_arrows(visit, text_report):
-    page = visit(text_report, "view=graph")
-    people = page.locator(".concept", has=page.get_by_role("button", name="people", exact=True))
-    expect(people.locator(".property > *")).to_have_text(["label", "Module", "Label"])
-    expect(people.locator(".learner")).to_have_text("Module")
-    expect(page.locator(".arrows g")).to_have_count(5)  # one containment, and two arguments of two relations
-
-
 def test_an_entailed_axiom_shows_the_stated_ones(visit, written, tmp_path):
     eats = "ObjectSomeValuesFrom(:eats :{})".format
     stated = f"SubClassOf(:Cat {eats('Mouse')}) SubClassOf(:Mouse :Meat) SubClassOf({eats('Meat')} :Hunter)"

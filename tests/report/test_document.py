@@ -205,10 +205,11 @@ def test_drawing_an_ontology_loads_no_torch(tmp_path):
         "regr.write_report(graph, output=sys.argv[2]); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, ROOT / "ontologies" / "emr.owl", tmp_path / "emr.html"], check=True)
-    concepts = {each["name"]: each for each in data_of((tmp_path / "emr.html").read_text("utf-8"))["graph"]["concepts"]}
-    assert [list(concepts)[end] for end in concepts["work_for"]["arguments"]] == ["people", "organization"]
+    entities = data_of((tmp_path / "emr.html").read_text("utf-8"))["graph"]["entities"]
+    concepts = {each["title"]: each for each in entities}
+    assert [entities[end]["title"] for [end] in concepts["work_for"]["arguments"]] == ["people", "organization"]
     assert concepts["entity"]["exclusive"]
-    assert not concepts["phrase"]["exclusive"]
+    assert "exclusive" not in concepts["phrase"]
 
 
 @pytest.mark.parametrize("with_gold", [True, False])

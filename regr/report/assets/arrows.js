@@ -4,7 +4,7 @@
 const ALL_ARROWS = 12;
 const TALLEST = 1100;
 
-function drawArrows(layer, picture, concepts, inHand) {
+function drawArrows(layer, picture, entities, inHand) {
   const origin = picture.getBoundingClientRect();
   const boxes = new Map();
   for (const box of picture.querySelectorAll(".concept")) {
@@ -16,15 +16,16 @@ function drawArrows(layer, picture, concepts, inHand) {
     boxes.set(number, { number, x, facing, top: top - origin.top, height: box.firstChild.offsetHeight, ports: [] });
   }
 
+  // A class with no box of its own is met at that of the equivalent class which stands for it.
+  const boxOf = (number) => boxes.get(number) ?? boxes.get(entities[number].leader);
   let arrows = [];
-  for (const [number, box] of boxes) {
-    const { arguments: ends, parts, tone } = concepts[number];
+  for (const [owner, box] of boxes) {
+    const { arguments: classes, parts, tone } = entities[owner];
     const hue = hueOf(tone);
-    ends.forEach((end, place) => {
-      const [from, to] = place === 0 ? [boxes.get(end), box] : [box, boxes.get(end)];
-      arrows.push({ from, to, hue, owner: number });
-    });
-    for (const part of parts) arrows.push({ from: box, to: boxes.get(part), owner: number });
+    const [sources = [], ...targets] = classes; // a union has an arrow for each of its classes
+    for (const source of sources) arrows.push({ from: boxOf(source), to: box, hue, owner });
+    for (const target of targets.flat()) arrows.push({ from: box, to: boxOf(target), hue, owner });
+    for (const part of parts) arrows.push({ from: box, to: boxOf(part), owner });
   }
   arrows = arrows.filter(({ from, to }) => from && to);
   const touched = new Set(
