@@ -25,6 +25,7 @@ from regr.owl.syntaxes import read_file
 from regr.owl.triples import parse_rdf
 from regr.rdf.iris import local_name
 from regr.rdf.namespaces import OWL
+from regr.storage.reads import recording_reads
 
 
 class MissingImportWarning(UserWarning):
@@ -62,13 +63,15 @@ def load_ontology(
         raise OntologyError(f"reasoner is 'rustdl', 'hermit' or None, not {reasoner!r}.")
     seconds = checked_time_limit(time_limit)
     path = _path_of(source)
-    loaded = [read_file(path)] if path else _read_object(source)
-    documents, missing = with_imports(loaded, path, imports)
+    with recording_reads() as files_read:
+        loaded = [read_file(path)] if path else _read_object(source)
+        documents, missing = with_imports(loaded, path, imports)
     main = documents[0]
     title = path.name if path else main.name
 
     # RDF is read as axioms only now, since that needs the declarations of all the imports.
     graph = _build_graph(title, [*documents, read_axioms(documents)], map(MissingImport, missing))
+    graph.files.extend(map(Path, files_read.values()))
     iri = main.iris[0] if main.iris else ""
     graph.ontology = Header(iri, reasoner, seconds, _followed(graph, follow))
     is_empty = not (graph.concepts or graph.relations or graph.axioms or graph.shapes)

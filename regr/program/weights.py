@@ -19,6 +19,7 @@ from torch.nn.modules.module import _IncompatibleKeys
 from regr.program.errors import ModelError, StateDictError
 from regr.program.model.declaration import ScriptDeclaration
 from regr.program.model.model import Model
+from regr.program.model.preparation import undone_on_error
 from regr.program.model.storage import SavedModel
 from regr.sensor import TorchLearner
 from regr.storage.state import SavedState, check_version
@@ -61,11 +62,14 @@ def load_weights(model: Model, state: Mapping[str, Any], *, strict: bool) -> _In
     if rest is not None:
         check_version(rest["version"], "The state dict", StateDictError, newest=_VERSION)
 
-    with _undone_on_error(model):
+    with undone_on_error(model.plan), _weights_kept_on_error(model):
         # With some weights taken out or renamed, it is no longer the model that the rest describes.
         is_whole_model = rest is not None and set(rest["keys"]) == set(state)
         if is_whole_model:
-            model.restore(_saved_model(rest, state), "the state dict")
+            try:
+                model.restore(_saved_model(rest, state), "the state dict")
+            except ModelError as error:
+                raise StateDictError(str(error)) from error
         try:
             unmatched: _IncompatibleKeys = joined_modules(model).load_state_dict(state, strict)
         except RuntimeError as error:
@@ -102,17 +106,16 @@ def _saved_model(rest: Mapping[str, Any], state: Mapping[str, Any]) -> SavedMode
 
 
 @contextmanager
-def _undone_on_error(model: Model) -> Iterator[None]:
+def _weights_kept_on_error(model: Model) -> Iterator[None]:
     """torch copies each tensor that fits before it raises for the others, which would leave a mix of two models."""
     whole_before = deepcopy(model.state()) if model.started else None
-    learners = [node.sensor for node in model.plan.nodes if isinstance(node.sensor, TorchLearner)]
-    built = nn.ModuleList(learner.module for learner in learners if learner.module is not None and learner.ready)
-    weights_before = None if model.started else deepcopy(built.state_dict())
+    ready = [node.sensor for node in model.plan.nodes if node.sensor.ready and isinstance(node.sensor, TorchLearner)]
+    parts_before = [] if model.started else [(learner, deepcopy(learner.state())) for learner in ready]
     try:
         yield
     except BaseException:
         if whole_before is not None:
             model.restore(whole_before, "this program")
-        elif weights_before is not None:
-            built.load_state_dict(weights_before)
+        for learner, state in parts_before:
+            learner.restore(state)
         raise

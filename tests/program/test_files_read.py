@@ -2,8 +2,9 @@
 
 import pytest
 
-from regr import InputError
+from regr import Concept, InputError, Program, load_ontology
 from regr.data import JsonLines
+from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ReaderSensor
 from tests.support.two_pets import SAMPLES, program
 
 
@@ -57,6 +58,22 @@ def test_the_training_data_and_the_model_are_kept(data, tmp_path):
     for path in (data, tmp_path / "model.json", tmp_path / "checkpoint/model.json"):
         assert_refused(trained, path, predictions)
     assert_refused(program().load(tmp_path), tmp_path / "model.json", predictions)
+
+
+def test_the_ontology_its_imports_and_the_word_vectors_are_kept(tmp_path):
+    prefix = "@prefix owl: <http://www.w3.org/2002/07/owl#> . "
+    (tmp_path / "base.ttl").write_text(prefix + "<http://e.org/base> a owl:Ontology . <http://e.org/dog> a owl:Class .")
+    (tmp_path / "main.ttl").write_text(prefix + "<http://e.org/main> a owl:Ontology; owl:imports <http://e.org/base> .")
+    (tmp_path / "vectors.txt").write_text("woof 1 0\n")
+    dog, thing = load_ontology(tmp_path / "main.ttl")["dog"], Concept("thing")
+    thing.graph.join(dog.graph)
+    dog.is_a(thing)
+    thing["text"] = ReaderSensor("text")
+    thing["vector"] = EmbedderLearner("words", 2, thing["text"], vectors=tmp_path / "vectors.txt")
+    dog["label"] = LabelSensor("kind")
+    dog["label"] = LogisticRegressionLearner(thing["vector"])
+    for name in ("main.ttl", "base.ttl", "vectors.txt"):
+        assert_refused(Program(thing), tmp_path / name, [])
 
 
 def test_the_script_is_kept(tagger, tmp_path):

@@ -80,3 +80,28 @@ def test_a_callback_may_swap_the_weights_and_put_them_back(tmp_path):
     alone.fit(SAMPLES)
     assert all(map(torch.equal, swapping.parameters(), alone.parameters()))
     assert program().load(tmp_path).history == history
+
+
+def test_the_dict_of_a_module_with_other_sizes_is_refused():
+    _, wide = declare(lambda: nn.Sequential(nn.Linear(2, 5), nn.Linear(5, 2)))
+    _, narrow = declare(lambda: nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 2)))
+    wide.fit(SAMPLES)
+    before = deepcopy(narrow.state_dict())
+    with pytest.raises(StateDictError, match="size mismatch"):
+        narrow.load_state_dict(wide.state_dict())
+    torch.testing.assert_close(narrow.state_dict(), before)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_a_compressed_sparse_buffer_loads_before_and_after_training():
+    def build(scale):
+        module = nn.Linear(2, 2)
+        module.register_buffer("edges", (scale * torch.eye(2)).to_sparse_csr())
+        return module
+
+    _, trained = declare(lambda: build(3))
+    trained.fit(SAMPLES)
+    module, other = declare(lambda: build(1))
+    for _ in range(2):
+        other.load_state_dict(trained.state_dict())
+        assert torch.equal(module.edges.to_dense(), 3 * torch.eye(2))
