@@ -1,6 +1,6 @@
 """A language model in a Program."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from reprlib import repr as brief
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 from regr.errors import DeclarationError, InputError
 from regr.experts.advice import Bools
 from regr.graph import Property
+from regr.prompting.local import LocalModel
 from regr.prompting.scorer import SKIP_BELOW, ConceptScorer, ModelOrName, RowText, as_model
 from regr.sensor import Examples, FittedLearner
 from regr.sensor.base import LABEL, Node
 from regr.sensor.columns import is_sequence
 from regr.sensor.fitted import Arrays, Scores
 from regr.sensor.text import as_text
+from regr.storage.arguments import Access, Declared
 
 _ROWS_FOR_BIAS = 4096
 
@@ -56,6 +58,11 @@ class LanguageModelLearner(FittedLearner):
         self._wording: dict[str, Any] = {"phrase": phrase, "definitions": definitions}
         self._skip_below = skip_below
         self._budget = budget
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        model = arguments["model"]
+        return [] if isinstance(model, Declared) else LocalModel.accesses({"name": model})
 
     def settings(self) -> dict[str, Any]:
         return {"model": self.model.name, **self._wording}

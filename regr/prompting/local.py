@@ -1,6 +1,6 @@
 """A Hugging Face language model on this machine, causal or sequence-to-sequence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from inspect import signature
 from os import PathLike
@@ -16,6 +16,7 @@ from regr.experts import Expert, ExpertError
 from regr.program.devices import choose_device
 from regr.prompting.model import INSTRUCTION, LanguageModel
 from regr.prompting.prompts import Prompt
+from regr.storage.arguments import Access
 
 Tokens: TypeAlias = tuple[int, ...]
 
@@ -62,6 +63,10 @@ class LocalModel(LanguageModel):
             self._answers, self._source, batched=True, batch_size=_QUESTIONS_A_CALL, patience=None, cache=cache
         )
         super().__init__(Path(name).name, expert)  # the name alone, since a folder may move
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        return [Access(str(arguments["name"]), "loads the language model")]
 
     @cached_property
     def _network(self) -> "_YesNoNetwork":

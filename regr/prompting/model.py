@@ -7,17 +7,20 @@ import numpy as np
 from regr.experts import Expert, ExpertError, Status
 from regr.experts.advice import Floats
 from regr.prompting.prompts import Prompt
+from regr.storage.arguments import Declared
 
 INSTRUCTION = "Answer yes or no."
 
 
-class LanguageModel:
+class LanguageModel(Declared):
     """Answers yes-or-no questions with log-odds.
 
     Attributes:
         name: the model's.
         expert: makes the calls, counts them, and keeps the answers.
     """
+
+    local_arguments = ("cache", "device")
 
     def __init__(self, name: str, expert: Expert) -> None:
         self.name = name

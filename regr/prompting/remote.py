@@ -8,6 +8,7 @@ import numpy as np
 from regr.errors import DeclarationError, InputError
 from regr.prompting.model import INSTRUCTION, LanguageModel
 from regr.prompting.prompts import Prompt
+from regr.storage.arguments import Access
 
 _PATH = "/chat/completions"
 _LISTED_TOKENS = 20  # the most that the protocol allows
@@ -40,6 +41,19 @@ class RemoteModel(LanguageModel):
         # Answers are cached under the address too, since two servers may give one name to different models.
         expert = HttpExpert(address + mark + query, address, request=self._request, response=_log_odds, **options)
         super().__init__(name, expert)
+
+    def saved_arguments(self) -> dict[str, Any]:
+        from regr.experts.services.client.credentials import require_nothing_secret
+
+        arguments = super().saved_arguments()
+        require_nothing_secret(arguments)
+        return arguments
+
+    @classmethod
+    def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
+        from regr.experts.services.client.credentials import accesses_of_calls
+
+        return accesses_of_calls(arguments)
 
     def _request(self, prompt: Prompt) -> dict[str, Any]:
         content = f"{prompt.prefix}{prompt.question} {INSTRUCTION}"

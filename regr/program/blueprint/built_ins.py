@@ -75,6 +75,9 @@ CLASSES = BuiltIns(
         "regr.experts.process": "ExpertProcess",
         "regr.experts.services.client.expert": "HttpExpert",
         "regr.experts.steps": "SpanStep SpotStep",
+        "regr.prompting.learner": "LanguageModelLearner",
+        "regr.prompting.local": "LocalModel",
+        "regr.prompting.remote": "RemoteModel",
         "regr.rules.learner": "RuleLearner",
         "regr.rules.swrl.sensor": "RuleSensor",
     }
