@@ -56,3 +56,12 @@ def test_no_output_replaces_the_blueprint():
     with pytest.raises(InputError, match=blueprint.name):
         run_command("predict", "menu.jsonl", "--model", "model", "--output", blueprint)
     assert blueprint.read_bytes() == before
+
+
+def test_a_report_is_the_same_without_the_script():
+    run_command("report", "--model", "model", "menu.jsonl", "--output", "alone.html", "--title", "Menu")
+    run_command("report", SCRIPT, "menu.jsonl", "--model", "model", "--output", "script.html", "--title", "Menu")
+    assert Path("alone.html").read_text() == Path("script.html").read_text()
+    assert run_command("report", "--model", "model").out == "Wrote report.html.\n"
+    with pytest.raises(InputError, match="Name a script, an ontology, or a model"):
+        run_command("report")
