@@ -63,7 +63,8 @@ class FactDecoder:
     """Facts, bound to an ontology and ready to be decoded.
 
     Args:
-        graph: the ontology.
+        graph: the ontology. Where many small sets of facts are decoded, a `FactSchema` of it saves indexing it for
+            each. That has its own prefixes, requirements and mapping.
         facts: the candidates, if there are any.
         known: trusted facts. They fall only to each other, and as few as can be.
         requirements: further constraints, hard or soft.
@@ -85,7 +86,7 @@ class FactDecoder:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Graph | FactSchema,
         facts: FactTable | None = None,
         known: FactTable | None = None,
         *,
@@ -102,8 +103,13 @@ class FactDecoder:
             raise InputError("There are no facts. Give candidates, known facts or both.")
         self.backend = backend or Highs()
         self.scores = np.zeros(0) if facts is None else _candidate_scores(facts)
-        prefixes = {prefix: iri for table in reversed(self.tables) for prefix, iri in table.prefixes.items()}
-        self.schema = FactSchema(graph, mapping, prefixes, requirements, for_check=for_check)
+        if not isinstance(graph, FactSchema):
+            prefixes = {prefix: iri for table in reversed(self.tables) for prefix, iri in table.prefixes.items()}
+            self.schema = FactSchema(graph, mapping, prefixes, requirements, for_check=for_check)
+        elif requirements or mapping or for_check:
+            raise InputError("A FactSchema has its own `requirements`, `mapping` and `for_check`. Give them to it.")
+        else:
+            self.schema = graph.fresh()
         self.binder = FactBinder(self.schema, self.tables, base)
         self.samples = sample_column(self.tables)
         lines, self.faults = self._bound_lines()

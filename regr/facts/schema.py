@@ -8,6 +8,7 @@ clauses and counts. A name is *folded* by dropping its letter case and its spaci
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -42,6 +43,7 @@ NodeReader: TypeAlias = Callable[[Sequence[Node]], NDArray[Any]]  # gives an obs
 
 TYPE = Predicate(RDF_TYPE, 2)  # stands for "the object is the subject's class"
 IS_ENTITY = "is an entity"
+_THEORIES_KEPT = 64
 
 # What a table may call the three properties that need no ontology, in folded form.
 _BUILT_IN_NAMES = {"a": TYPE, "type": TYPE, "isa": TYPE, "instanceof": TYPE, "sameas": SAME, "differentfrom": DIFFERENT}
@@ -96,6 +98,7 @@ class FactSchema:
         self._has_closed_shape = any(node.values("closed") for shape in snapshot.shapes for node in shape.nested())
         self.node_tests: dict[str, NodeTest] = {}
         self.readers: dict[str, NodeReader] = {IS_ENTITY: _are_entities}
+        self._theories: dict[tuple[frozenset[str], frozenset[str]], Theory] = {}
 
         declared = [axiom.entity for axiom in snapshot.axioms if isinstance(axiom, ax.Declaration)]
         self.individuals = [entity.iri for entity in declared if isinstance(entity, Individual)]
@@ -123,6 +126,13 @@ class FactSchema:
                 self._data_properties[folded(name)] = data_property
                 del meanings[name]
         self.finder = ConceptFinder(graph, meanings)
+
+    def fresh(self) -> "FactSchema":
+        """Return a copy for one set of facts. It shares the indexes and what was compiled, and nothing that changes."""
+        other = copy(self)
+        other.readers = dict(self.readers)
+        other.node_tests = dict(self.node_tests)
+        return other
 
     def expanded(self, text: str) -> str:
         """Return the IRI that a prefixed name or an `<IRI>` stands for, and any other text as it is."""
@@ -187,11 +197,11 @@ class FactSchema:
         obsolete = self.graph.names.aliases.obsolete_note(predicate.name for predicate in given)
         if obsolete:
             note(obsolete)
-        linking = {predicate.name for predicate in given if predicate.arity == 2}
+        linking = frozenset(predicate.name for predicate in given if predicate.arity == 2)
         if any(map(is_part_of, linking)):  # things that are parts of each other are instances
             self.snapshot = replace(self.snapshot, axioms=self.graph.row_axioms(linking))
-        about = {*(predicate.name for predicate in given), *individuals}
-        theory = compile_graph(replace(self.snapshot, shapes=()), about, with_values=True)
+        about = frozenset({*(predicate.name for predicate in given), *individuals})
+        theory = self._compiled(about, linking)
         for name, data_range in theory.data_ranges.items():
             self.readers[name] = partial(_lie_within, data_range, self._definitions)
         if has_literals:
@@ -199,6 +209,20 @@ class FactSchema:
         if self.snapshot.shapes:
             self._add_shapes(theory, given)
         return theory
+
+    def _compiled(self, about: frozenset[str], linking: frozenset[str]) -> Theory:
+        """Return the theory of the snapshot's axioms, as a copy that the caller may add to.
+
+        Compiling walks the whole ontology, so the latest few are kept. `linking` has a part in which axioms there are.
+        """
+        key = (about, linking)
+        theory = self._theories.pop(key, None)
+        if theory is None:
+            theory = compile_graph(replace(self.snapshot, shapes=()), about, with_values=True)
+        self._theories[key] = theory  # it goes to the end, so the first is the least recently used
+        if len(self._theories) > _THEORIES_KEPT:
+            del self._theories[next(iter(self._theories))]
+        return Theory(**{name: copy(part) for name, part in vars(theory).items()})
 
     def _add_shapes(self, theory: Theory, given: list[Predicate]) -> None:
         """Compile the shapes into the theory, and keep what they need to know of each node."""

@@ -19,7 +19,6 @@ from pydantic_core import to_json
 from regr.data.keys import InputWarning
 from regr.data.writing import array_as_list
 from regr.errors import RegrError
-from regr.logic.ontology import IncompleteReasoningWarning
 from regr.logic.shapes import UnenforcedShapeWarning
 from regr.serving.messages import RawReply, RawRequest
 from regr.serving.openapi import openapi_document
@@ -28,7 +27,7 @@ from regr.serving.refusals import refusal_of_body, refusal_of_error
 
 logger = logging.getLogger("regr.serving")
 
-_FOR_CLIENTS = (InputWarning, IncompleteReasoningWarning, UnenforcedShapeWarning)
+_FOR_CLIENTS = (InputWarning, UnenforcedShapeWarning)
 
 
 class Answerer:

@@ -14,6 +14,7 @@ from regr.facts import DecidedFact, DecodedFacts, FactDecoder, FactTable, read_f
 from regr.facts.decoding import solved as solved_facts
 from regr.facts.long_tables import columns_of_records, facts_of_columns
 from regr.facts.own_files import is_one_of, taken_from
+from regr.facts.schema import FactSchema
 from regr.graph import Graph
 from regr.serving.bodies import solved
 from regr.serving.operations import Content
@@ -38,21 +39,20 @@ class ServedFacts:
         mapping: Mapping[str, str] | None,
         base: str | None,
     ) -> None:
-        self._graph = graph
         self._tuned = tuned
         self._log_odds = log_odds
-        self._mapping = mapping
         self._base = base
         self.known: FactTable | None = None
+        if known is not None:
+            table = read_facts(known, log_odds=log_odds)
+            if is_one_of(known, own_files):
+                table = taken_from(graph, table)
+            self.known = replace(table, name="the server's known facts")  # messages would otherwise name its file
+        self._schema = FactSchema(graph, mapping, None if self.known is None else self.known.prefixes)
         self._implied_by_known: set[tuple[Any, Any, Any]] = set()
-        if known is None:
-            return
-        table = read_facts(known, log_odds=log_odds)
-        if is_one_of(known, own_files):
-            table = taken_from(graph, table)
-        self.known = replace(table, name="the server's known facts")  # messages would otherwise name its file
-        alone = FactDecoder(graph, None, self.known, mapping=mapping, base=base)
-        self._implied_by_known = set(DecodedFacts(alone, alone.solve()).triples)
+        if self.known is not None:
+            alone = FactDecoder(self._schema, None, self.known, base=base)
+            self._implied_by_known = set(DecodedFacts(alone, alone.solve()).triples)
 
     def decode(self, request: Content) -> Content:
         gap, facts = self._decoded(request)
@@ -72,7 +72,7 @@ class ServedFacts:
         """Return the gap, and what became of the request's facts and of those that they imply."""
         candidates = self._table(request["facts"], "facts")
         known = self._table(request["known"], "known") if request.get("known") else self.known
-        decoder = FactDecoder(self._graph, candidates, known, mapping=self._mapping, base=self._base)
+        decoder = FactDecoder(self._schema, candidates, known, base=self._base)
         decoded = solved_facts(decoder, self._tuned, request["time_limit"], None)
         facts = list(decoded)
         if self.known is None:

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
-from regr.errors import InputError
+from regr.data.matching import ConceptFinder
+from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
 from regr.serving.bodies import Identifier, answer_type, described, list_of, one_of, record_type, request_type
 from regr.serving.explanations import ExplanationBody
@@ -35,7 +36,9 @@ def served_ontology(
         _require(request, "fact", '["Ada", "bornIn", "Paris"]')
         return facts.why(request)
 
-    inputs = _input_fields(graph, tables, facts)
+    finder = ConceptFinder(graph)
+    classes = _by_spelling(graph.concepts, finder)
+    inputs = _input_fields(list(classes), list(_by_spelling(graph.relations, finder)), tables, facts)
     decided_facts = described(list_of(_decided_fact_type()), "For facts: each that was given or added.")
     labels = list[dict[str, Any]]
     outputs = {
@@ -43,7 +46,7 @@ def served_ontology(
         "pairs": NotRequired[described(labels, "Likewise, its pairs.")],
         "facts": NotRequired[decided_facts],
     }
-    examples = _examples(graph, tuned)
+    examples = _examples(classes, tuned)
     decoding = ServedOperation(
         "Turn scored facts, or a table of scores, into the most probable ones that agree with the ontology.",
         request_type("DecodeRequest", inputs, limits),
@@ -88,11 +91,24 @@ def _require(request: Content, key: str, example: str) -> None:
         raise InputError(f'Say what to explain, as in "{key}": {example}.')
 
 
-def _input_fields(graph: Graph, tables: ServedTables, facts: ServedFacts) -> dict[str, Any]:
+def _by_spelling(concepts: Sequence[Concept], finder: ConceptFinder) -> dict[str, Concept]:
+    """Return concepts by what a request may call each: its name, or its IRI where several share that name."""
+    spelt = {}
+    for concept in concepts:
+        try:
+            finder.find(concept.name, relation=concept.is_relation)
+        except UnknownConceptError:
+            spelt[concept.iri] = concept
+        else:
+            spelt[concept.name] = concept
+    return spelt
+
+
+def _input_fields(classes: list[str], relations: list[str], tables: ServedTables, facts: ServedFacts) -> dict[str, Any]:
     score = "Log-odds." if tables.log_odds else "A probability."
-    row = _row_type(graph.concepts, score, {"id": "Names the row.", "sample": "Groups the rows into samples."})
-    pair = _row_type(graph.relations, score, {"subject": "The first row's id.", "object": "The second row's id."})
-    properties = ["type", *(relation.name for relation in graph.relations)]
+    row = _row_type(classes, score, {"id": "Names the row.", "sample": "Groups the rows into samples."})
+    pair = _row_type(relations, score, {"subject": "The first row's id.", "object": "The second row's id."})
+    properties = ["type", *relations]
     fact_fields = {
         "subject": Identifier,
         "predicate": Annotated[str, Field(description="A property, or 'type' for a class.", examples=properties)],
@@ -112,12 +128,12 @@ def _input_fields(graph: Graph, tables: ServedTables, facts: ServedFacts) -> dic
     return fields
 
 
-def _row_type(concepts: Sequence[Concept], score: str, roles: dict[str, str]) -> Any:
+def _row_type(concepts: list[str], score: str, roles: dict[str, str]) -> Any:
     """Return the type of a row. The table's reader checks its keys, since it also takes labels and IRIs."""
     columns: dict[str, Any] = {
         role: {"type": ["string", "integer"], "description": purpose} for role, purpose in roles.items()
     }
-    columns |= {concept.name: {"type": ["number", "null"], "description": score} for concept in concepts}
+    columns |= {concept: {"type": ["number", "null"], "description": score} for concept in concepts}
     return Annotated[dict[str, Any], Field(json_schema_extra={"properties": columns})]
 
 
@@ -138,10 +154,10 @@ def _decided_fact_type() -> Any:
     return record_type("DecidedFact", fields)
 
 
-def _examples(graph: Graph, tuned: Tuned | None) -> list[Content]:
+def _examples(classes: dict[str, Concept], tuned: Tuned | None) -> list[Content]:
     """Return a table and some facts about a few classes: those that a tuning knows, if there is one."""
-    classes = [concept for concept in graph.concepts if tuned is None or concept.iri in tuned.predicates]
-    names = [concept.name for concept in classes[:_MOST_EXAMPLE_COLUMNS]]
+    known = [name for name, concept in classes.items() if tuned is None or concept.iri in tuned.predicates]
+    names = known[:_MOST_EXAMPLE_COLUMNS]
     if not names:
         return []
     row = {"id": "x", **dict.fromkeys(names, 0.75)}

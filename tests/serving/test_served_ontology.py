@@ -125,6 +125,18 @@ def test_the_servers_known_facts_count_but_are_not_shown(ontology, tmp_path):
     assert "known is no field" in ask({"facts": FACTS, "known": FACTS})["message"]
 
 
+def test_facts_are_decoded_as_if_there_had_been_no_earlier_ones(ontology):
+    ask = answerer_of(ontology)
+    graph = regr.load_ontology(ontology)
+    rng = np.random.default_rng(0)
+    claims = [(a, name, b) for a, b in ("ab", "bc", "ca") for name in ("bornIn", "before", "sameAs")]
+    claims += [(a, "type", name) for a in "ab" for name in ("City", "Author")]
+    for _ in range(30):
+        triples = [(*claims[number], rng.uniform(0.4, 1)) for number in rng.choice(len(claims), 4, replace=False)]
+        decoded = ask({"facts": [dict(zip(TITLES, each, strict=True)) for each in triples]})
+        assert [fact["text"] for fact in decoded["facts"]] == list(map(str, regr.decode_facts(graph, triples)))
+
+
 def test_a_tuning_is_applied():
     folder = Path(__file__).parents[1] / "tuning" / "tuning_v1"
     iris = regr.Tuned.load(folder).predicates
