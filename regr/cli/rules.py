@@ -27,6 +27,10 @@ Examples = Annotated[
     Path, typer.Argument(help="A table with a header, or lines of symbols that end in the action.", show_default=False)
 ]
 Header = Annotated[bool | None, typer.Option(help="Whether the file starts with names.", show_default=False)]
+Prune = Annotated[
+    bool | None,
+    typer.Option(help="Drop the rules that do not help on held-out rows. On by default, except with --as-published."),
+]
 Columns = list[str] | None
 _ALLOW_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}  # or else -5 would be taken for an option
 _WRONG_LINES_SHOWN = 10
@@ -51,6 +55,8 @@ def learn(
     bins: Annotated[int, typer.Option(min=2, help="The most intervals for a column of measurements.")] = 8,
     cutting: Annotated[Cutting, typer.Option(help="How those intervals are found.")] = Cutting.entropy,
     preselect: Annotated[str | None, typer.Option(help="Use only so many columns, the most relevant, or auto.")] = None,
+    prune: Prune = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Decides which rows pruning holds out.")] = None,
     header: Header = None,
 ) -> None:
     """Extract a rule base from examples."""
@@ -60,6 +66,10 @@ def learn(
 
     if as_published and min_gain:
         raise InputError("--as-published has no test of a rule's gain. Leave out --min-gain.")
+    if prune is None:
+        prune = not as_published
+    if seed is not None and not prune:
+        raise InputError("--seed decides which rows pruning holds out, but pruning is off. Leave out --seed.")
     column_count = _column_count(preselect)
     if output:
         refuse_overwriting(output, [file])
@@ -79,7 +89,11 @@ def learn(
         bins=bins,
         cutting=cutting.value,
         preselect=column_count,
+        prune=prune,
+        seed=seed or 0,
     )
+    if base.pruning:
+        _tell([f"{base.pruning} To keep every rule, add --no-prune."])
     if output:
         base.save(output)
     else:

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from regr.rules.base import RuleBase
-from regr.rules.checking import Check
+from regr.rules.checking import Check, Pruning
 from regr.rules.discretising import cluster_centres
 from regr.rules.distillation import Distillation, distil, distil_program
 from regr.rules.extraction import extract
@@ -24,6 +24,7 @@ __all__ = [
     "Decisions",
     "Distillation",
     "Interval",
+    "Pruning",
     "Rule",
     "RuleBase",
     "RuleClassifier",

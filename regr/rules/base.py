@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 
 from regr.errors import InputError
 from regr.rules import text
-from regr.rules.checking import Check, check
+from regr.rules.checking import Check, Pruning, check
 from regr.rules.depth import strategic_depth
 from regr.rules.reasoning import NO_RULE, Decisions, RuleIndex, RuleTrie
 from regr.rules.retyping import TrainedTypes
@@ -45,8 +45,12 @@ class RuleBase:
         rules: in any order.
         target: what the conclusions are called.
         actions: conclusions that are known, besides those of the rules.
+
+    Attributes:
+        pruning: what pruning did when the base was extracted, or None if it dropped no rule. It is not saved.
     """
 
+    pruning: Pruning | None = None
     _loaded_from: Path | None = None
 
     def __init__(

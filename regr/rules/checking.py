@@ -72,6 +72,29 @@ def _share(right: int, total: int) -> str:
     return f"{right} of {total} right ({per_mille / 10:.1f}%)"
 
 
+@dataclass(frozen=True)
+class Pruning:
+    """What pruning did. The accuracies flatter a little, since the same held-out examples chose how far to go.
+
+    Args:
+        rules_before: how many rules were extracted.
+        rules_after: how many of them stayed.
+        accuracy_before: the share of held-out examples that were right without pruning.
+        accuracy_after: the share with it.
+    """
+
+    rules_before: int
+    rules_after: int
+    accuracy_before: float
+    accuracy_after: float
+
+    def __str__(self) -> str:
+        return (
+            f"Pruning kept {self.rules_after:,} of {self.rules_before:,} rules. "
+            f"On held-out examples, accuracy went from {self.accuracy_before:.1%} to {self.accuracy_after:.1%}."
+        )
+
+
 def check(rules: Sequence[Rule], decisions: Decisions, states: States, actions: Any) -> Check:
     """Compare the conclusions of the rules that fired with the right actions.
 

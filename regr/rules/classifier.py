@@ -17,7 +17,7 @@ from regr.rules.states import Floats, Indices, States
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 except ImportError as error:
     raise RegrError("RuleClassifier needs scikit-learn: pip install 'regr[sklearn]'.") from error
 
@@ -33,6 +33,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bins: the most intervals for a numeric column, as for `extract`.
         cutting: how those intervals are found, as for `extract`.
         preselect: use only so many columns, the most relevant. "auto" finds the number.
+        prune: drop the rules that only fit noise, where held-out rows show that this helps.
+        random_state: decides which rows pruning holds out: a seed, a `RandomState`, or None for NumPy's global one.
 
     Attributes:
         base_: the `RuleBase`. It may be revised, or replaced by an edited one.
@@ -47,12 +49,16 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         bins: Bins = 8,
         cutting: Cutting = "entropy",
         preselect: int | Literal["auto"] | None = None,
+        prune: bool = True,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.depth = depth
         self.min_gain = min_gain
         self.bins = bins
         self.cutting = cutting
         self.preselect = preselect
+        self.prune = prune
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Extract the rules.
@@ -69,7 +75,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, class_of = np.unique(y, return_inverse=True)
         has_names = hasattr(self, "feature_names_in_")
         states = States(X if has_names else array)
-        self.base_ = extract(states, y, target=target, **self.get_params())
+        options = self.get_params()
+        seed = _as_seed(options.pop("random_state"))
+        self.base_ = extract(states, y, target=target, seed=seed, **options)
 
         class_count = len(self.classes_)
         rule_of = self.base_.decide(states).rules
@@ -139,6 +147,14 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+
+def _as_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Return a whole number as it is, so that it gives the same base as in `extract`, and otherwise draw one."""
+    generator = check_random_state(random_state)  # which also refuses what is no random state
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(generator.randint(2**31 - 1))
 
 
 def _with_own_types(rows: Any) -> Any:

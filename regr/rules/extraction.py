@@ -10,6 +10,7 @@ made from its values.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from math import comb
 from typing import Any, Literal
@@ -18,10 +19,11 @@ import numpy as np
 
 from regr.errors import InputError
 from regr.rules.base import RuleBase
+from regr.rules.cases import Cases, merge_examples
 from regr.rules.draft import Draft
 from regr.rules.examples import Bins, Cutting, EncodedExamples, encode_examples, require_whole
-from regr.rules.grouping import group_equal
-from regr.rules.nomination import Cases, nominate, subset_scores
+from regr.rules.nomination import nominate, subset_scores
+from regr.rules.pruning import LEAST_EXAMPLES, prune_draft
 from regr.rules.relevance import most_relevant
 from regr.rules.rule import Condition, Rule
 from regr.rules.states import Floats, Indices
@@ -43,6 +45,8 @@ def extract(
     bins: Bins = None,
     cutting: Cutting = "entropy",
     preselect: int | Literal["auto"] | None = None,
+    prune: bool = False,
+    seed: int = 0,
 ) -> RuleBase:
     """Return rules that give each state its action, or its most frequent one.
 
@@ -60,11 +64,16 @@ def extract(
             than 20 whole numbers. A dict names the sensors, and may list the cuts instead.
         cutting: "entropy" cuts where that tells the actions apart, and "kmeans" between clusters, as published.
         preselect: use only so many sensors, the most relevant. "auto" finds the number.
+        prune: drop the rules that only fit noise, where held-out examples show that this helps. It takes 50 examples.
+        seed: decides which examples pruning holds out.
     """
     if depth is not None:
         require_whole("depth", depth, 0)
     if min_gain is not None and not (isinstance(min_gain, int | float | np.number) and min_gain >= 0):
         raise InputError(f"`min_gain` must be None or a number of at least 0, not {min_gain!r}.")
+    if not isinstance(prune, bool | np.bool_):
+        raise InputError(f"`prune` must be True or False, not {prune!r}.")
+    require_whole("seed", seed, 0)
     examples = encode_examples(states, actions, sensors, bins, cutting)
 
     used_sensors = np.arange(len(examples.symbols))
@@ -73,39 +82,21 @@ def extract(
     if min_gain is not None:  # a sensor that never varies can gain nothing
         used_sensors = used_sensors[examples.sizes[used_sensors] > 1]
 
-    cases = _cases(examples, used_sensors)
-    # Equation 3.2 keeps each state's usual action. With a gain to reach, the rarer ones are evidence against a rule.
-    if min_gain is None or min_gain == 0:
+    cases = merge_examples(examples.values[used_sensors], examples.sizes[used_sensors], examples.actions)
+    is_pruned = prune and len(examples.actions) >= LEAST_EXAMPLES
+    # Equation 3.2 keeps each state's usual action. With a gain to reach, or with pruning, the rarer ones are evidence
+    # against a rule.
+    if not min_gain and not is_pruned:
         cases = cases.take(np.flatnonzero(cases.is_usual))
-    draft = _search(cases, _premise_lengths(len(used_sensors), depth), min_gain)
-    rules = _decoded_rules(draft, cases, examples, used_sensors)
-    return RuleBase(examples.symbols, rules, target=target, actions=examples.conclusions)
-
-
-def _cases(examples: EncodedExamples, used_sensors: Indices) -> Cases:
-    """Merge the examples that have the same action and the same values of the used sensors."""
-    values = examples.values[used_sensors]
-    sizes = examples.sizes[used_sensors]
-    action_count = len(examples.conclusions)
-    # Equal columns get the same number, and all the numbers are below the bound.
-    state_of, state_bound = group_equal(values, sizes)
-    case_of, case_bound = group_equal(np.stack([state_of, examples.actions]), np.array([state_bound, action_count]))
-
-    # Any one example can stand for its case. Not every number below the bound is a case.
-    example_of = np.zeros(case_bound, np.intp)
-    example_of[case_of] = np.arange(len(case_of))
-    counts = np.bincount(case_of, minlength=case_bound)
-    rows = example_of[counts > 0]
-    counts = counts[counts > 0]
-    states = state_of[rows]
-    actions = examples.actions[rows]
-
-    # Of a state's equally frequent actions, the first in order counts as its usual one.
-    strength = counts * action_count - actions
-    strongest = np.zeros(state_bound, np.intp)
-    np.maximum.at(strongest, states, strength)
-    is_usual = strength == strongest[states]
-    return Cases(values.take(rows, axis=1), sizes, actions, counts.astype(float), is_usual)
+    grow = partial(_search, lengths=_premise_lengths(len(used_sensors), depth), min_gain=min_gain)
+    draft = grow(cases)
+    pruning = None
+    if is_pruned:
+        draft, pruning = prune_draft(draft, grow, min_gain or 0, seed)
+    rules = _decoded_rules(draft, examples, used_sensors)
+    base = RuleBase(examples.symbols, rules, target=target, actions=examples.conclusions)
+    base.pruning = pruning
+    return base
 
 
 def _premise_lengths(sensor_count: int, depth: int | None) -> list[int]:
@@ -163,7 +154,7 @@ def _extend_best(subsets: Indices, scores: Floats, sensor_count: int, most_subse
     return np.array(sorted(extended))
 
 
-def _decoded_rules(draft: Draft, cases: Cases, examples: EncodedExamples, used_sensors: Indices) -> Iterator[Rule]:
+def _decoded_rules(draft: Draft, examples: EncodedExamples, used_sensors: Indices) -> Iterator[Rule]:
     """Yield the rules that the draft kept, with names and symbols in place of codes."""
     names = list(examples.symbols)
     conditions: list[list[Condition]] = []  # by sensor and code, so that the rules share them
@@ -171,17 +162,12 @@ def _decoded_rules(draft: Draft, cases: Cases, examples: EncodedExamples, used_s
         name = names[sensor]
         conditions.append([(name, symbol) for symbol in examples.symbols[name]])
 
-    all_kept = draft.is_kept()
-    start = 0
-    for level in draft.levels:
-        is_kept = all_kept[start : start + len(level.cases)]
-        start += len(level.cases)
+    for level in draft.kept_levels():
         # A drafted rule is a case and a subset: it has the case's values on those sensors, and the case's action.
-        rows = level.cases[is_kept]
-        subsets = level.subsets[is_kept]
-        codes = cases.values[subsets, rows[:, None]].tolist()
-        actions = cases.actions[rows].tolist()
-        weights = level.weights[is_kept].tolist()
-        for sensors, values, action, weight in zip(subsets.tolist(), codes, actions, weights, strict=True):
+        subsets = level.subsets.tolist()
+        codes = draft.cases.values[level.subsets, level.cases[:, None]].tolist()
+        actions = draft.cases.actions[level.cases].tolist()
+        weights = level.weights.tolist()
+        for sensors, values, action, weight in zip(subsets, codes, actions, weights, strict=True):
             premise = [conditions[sensor][value] for sensor, value in zip(sensors, values, strict=True)]
             yield Rule(tuple(premise), examples.conclusions[action], weight)

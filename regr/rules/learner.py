@@ -49,6 +49,8 @@ class RuleLearner(FittedLearner):
         bins: the most intervals for a numeric input, as for `extract`.
         cutting: how those intervals are found, as for `extract`.
         preselect: use only so many inputs, the most relevant. "auto" finds the number.
+        prune: drop the rules that only fit noise, where held-out rows show that this helps.
+        seed: decides which rows pruning holds out.
 
     Attributes:
         base: the `RuleBase`, once it is trained. It may be revised, or replaced by an edited one.
@@ -63,6 +65,8 @@ class RuleLearner(FittedLearner):
         bins: Bins = 8,
         cutting: Cutting = "entropy",
         preselect: int | Literal["auto"] | None = None,
+        prune: bool = True,
+        seed: int = 0,
     ) -> None:
         super().__init__(*inputs, columns=columns)
         if not inputs:
@@ -73,6 +77,8 @@ class RuleLearner(FittedLearner):
             "bins": bins,
             "cutting": cutting,
             "preselect": preselect,
+            "prune": prune,
+            "seed": seed,
         }
         self._names: list[str] = []
         self.reset()

@@ -16,33 +16,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regr.rules.cases import Cases
 from regr.rules.grouping import group_by_subsets, split_by_action
 from regr.rules.states import Floats, Indices, Mask
 
 _ENTRIES_A_BATCH = 1 << 16  # subsets times cases, so that the arrays stay in the cache
-
-
-@dataclass
-class Cases:
-    """The different pairs of a state and an action.
-
-    Attributes:
-        values: [sensors, cases], each below its sensor's size.
-        sizes: how many symbols each sensor has.
-        actions: [cases].
-        counts: how often each pair was seen.
-        is_usual: whether its action is the most frequent one of its state.
-    """
-
-    values: Indices
-    sizes: Indices
-    actions: Indices
-    counts: Floats
-    is_usual: Mask
-
-    def take(self, rows: Indices) -> Cases:
-        values = self.values.take(rows, axis=1)
-        return Cases(values, self.sizes, self.actions[rows], self.counts[rows], self.is_usual[rows])
 
 
 @dataclass

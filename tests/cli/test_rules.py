@@ -1,6 +1,8 @@
 """regr rules learn, infer, revise and check."""
 
 import json
+import random
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -181,3 +183,18 @@ def test_an_interrupted_revision_leaves_the_base_whole(monkeypatch):
     monkeypatch.setattr(RuleBase, "to_text", interrupt)
     rules("revise", "go.rules", "rain", 1, "walk", status=130)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_noisy_table_is_pruned_unless_every_rule_is_asked_for():
+    chance = random.Random(0)
+    states = list(product("abcde", repeat=4))
+    lines = [",".join([*state, "yes" if (state[0] == "a") != (chance.random() < 0.15) else "no"]) for state in states]
+    Path("noisy.csv").write_text("\n".join(["first,second,third,fourth,answer", *lines]))
+    pruned = rules("learn", "noisy.csv")
+    assert [rule.sentence for rule in RuleBase.from_text(pruned.stdout)] == ["usually no", "except when first = a: yes"]
+    assert "Pruning kept 2 of" in pruned.stderr and "add --no-prune" in pruned.stderr
+    assert rules("learn", "noisy.csv", "--seed", 1).stderr != pruned.stderr
+    for exact in ("--no-prune", "--as-published"):
+        assert rules("learn", "noisy.csv", exact).stderr.endswith("625 of 625 right (100.0%).\n")
+    with pytest.raises(InputError, match="pruning is off"):
+        rules("learn", "noisy.csv", "--no-prune", "--seed", 1)
