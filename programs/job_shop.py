@@ -1,4 +1,4 @@
-"""TRPO in a job shop whose sensors err, with and without the ontology's rules: `python programs/job_shop.py`.
+"""TRPO and simple rules in a job shop whose sensors err, with and without the ontology's repairs.
 
 Each run is added to the results file as it ends, and a run that is there already is not repeated.
 """
@@ -7,13 +7,14 @@ import argparse
 import json
 import sys
 from collections import defaultdict
-from itertools import product
+from collections.abc import Callable
+from itertools import count, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from job_shop_simulator import CAPACITY, EPISODE, FIELDS, GROUPS, LOADS, NOISES, ROOM, STATUS, JobShop
+from job_shop_simulator import CAPACITY, EPISODE, FIELDS, GROUPS, LOADS, MASKS, NOISES, ROOM, STATUS, AgentView, JobShop
 from scipy.stats import t as student
 
 from regr import RegrError
@@ -26,6 +27,9 @@ SHOPS = 20  # simulated side by side
 TEST_EPISODES = 5  # in each of them, after one to fill the shop
 TEST_SEED = 1_000_000
 MACHINES = [f"m{number + 1}" for number in range(len(GROUPS))]
+
+# Given what `AgentView` shows of each shop, [shops, 2 * machines], it chooses a machine in each, [shops].
+Dispatcher = Callable[[np.ndarray], np.ndarray]
 
 
 def layout(m: str) -> str:
@@ -44,7 +48,7 @@ def load_rules() -> Rules:
 
 
 def readings(machine: str) -> list[Reading | None]:
-    """Say what each number that the agent sees of a machine means in the ontology."""
+    """Say what each of a machine's readings means in the ontology."""
     meanings = {
         "capacity": Reading(machine, "hasRemainingCapacity", values=ROOM, noisy=True),
         "status": Reading(machine, "hasStatus", values=STATUS, noisy=True),
@@ -67,58 +71,98 @@ def augmented(shop: JobShop, rules: Rules, **options: Any) -> gymnasium.Env:
 
 
 class Run(NamedTuple):
-    """The settings of one training."""
+    """The settings of one dispatcher's training, if it needs any, and of its test."""
 
+    dispatcher: str
     load: str
+    mask: str
     noise: str
     augmented: bool
     seed: int
     steps: int
 
 
-def train_and_test(run: Run) -> dict[str, Any]:
-    """Return the mean utilisation and orders of a test episode, and the utilisation during training."""
+def make_shops(run: Run) -> list[gymnasium.Env]:
+    """Return the shops as a dispatcher sees them. The rules come first, since they need readings that it lacks."""
+    shops = [JobShop(run.load, run.noise) for _ in range(SHOPS)]
+    if run.augmented:
+        rules = load_rules()
+        shops = [augmented(shop, rules) for shop in shops]
+    return [AgentView(shop, run.mask) for shop in shops]
+
+
+def trpo(run: Run) -> Dispatcher:
+    """Train a policy. It draws each action from its distribution, in the test as in training."""
     import torch
     from sb3_contrib import TRPO
     from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
     torch.set_num_threads(1)
-    rules = load_rules()
-    episodes: list[tuple[float, int]] = []  # the utilisation and the orders of each that has ended
-
-    def shops(noise: str, with_rules: bool) -> DummyVecEnv:
-        made = [JobShop(run.load, noise) for _ in range(SHOPS)]
-        if with_rules:
-            made = [augmented(shop, rules) for shop in made]
-        return DummyVecEnv([lambda shop=shop: shop for shop in made])
-
-    def note(infos: list[dict[str, Any]]) -> bool:
-        episodes.extend((info["utilisation"], info["orders"]) for info in infos if "orders" in info)
-        return True  # as a callback: go on training
-
-    def test(noise: str, with_rules: bool) -> dict[str, float]:
-        unseen = shops(noise, with_rules)
-        unseen.seed(TEST_SEED + run.seed * SHOPS)
-        seen = unseen.reset()
-        with torch.random.fork_rng(devices=[]):  # each test draws the same random numbers
-            for _ in range((1 + TEST_EPISODES) * EPISODE):
-                actions, _ = agent.predict(training.normalize_obs(seen))
-                seen, _, _, infos = unseen.step(actions)
-                note(infos)
-        utilisation, orders = np.mean(episodes[-TEST_EPISODES * SHOPS :], axis=0)
-        return {"utilisation": utilisation, "orders": orders}
-
-    training = VecNormalize(shops(run.noise, run.augmented), gamma=0.8)
+    shops = DummyVecEnv([lambda shop=shop: shop for shop in make_shops(run)])
+    training = VecNormalize(shops, gamma=0.8)
     settings = dict(n_steps=EPISODE, batch_size=500, n_critic_updates=4, cg_max_steps=10, target_kl=0.02)
     settings["policy_kwargs"] = dict(net_arch=dict(pi=[], vf=[64]))  # a linear policy learns sooner here
     agent = TRPO("MlpPolicy", training, gamma=0.8, gae_lambda=0.8, seed=run.seed * SHOPS, device="cpu", **settings)
-    agent.learn(run.steps, callback=lambda state, _: note(state["infos"]))
-    utilisations = np.array([utilisation for utilisation, _ in episodes])
-    curve = utilisations.reshape(-1, SHOPS).mean(axis=1)
-    result = {**test(run.noise, run.augmented), "curve": curve.round(4).tolist()}
-    if run.noise == "none":  # what if the sensors go bad only after training?
-        result["harsh later"] = [test("harsh", with_rules) for with_rules in (False, True)]
-    return result
+    agent.learn(run.steps)
+
+    def choose(seen: np.ndarray) -> np.ndarray:
+        actions, _ = agent.predict(training.normalize_obs(seen))
+        return actions
+
+    return choose
+
+
+def round_robin(_: Run) -> Dispatcher:
+    """Choose the machines in turn, whatever they read."""
+    turns = count()
+    return lambda seen: np.full(len(seen), next(turns) % len(MACHINES))
+
+
+def least_loaded(_: Run) -> Dispatcher:
+    """Choose the machine with the least working time, among those that the mask allows."""
+
+    def choose(seen: np.ndarray) -> np.ndarray:
+        mask, working_times = np.split(seen, 2, axis=1)
+        return np.where(mask, working_times, np.inf).argmin(axis=1)
+
+    return choose
+
+
+def any_allowed(run: Run) -> Dispatcher:
+    """Choose at random among the machines that the mask allows."""
+    random = np.random.default_rng(run.seed)
+
+    def choose(seen: np.ndarray) -> np.ndarray:
+        mask, _ = np.split(seen, 2, axis=1)
+        return (mask + random.random(mask.shape)).argmax(axis=1)
+
+    return choose
+
+
+DISPATCHERS = {"TRPO": trpo, "least-loaded": least_loaded, "any-allowed": any_allowed, "round-robin": round_robin}
+
+
+def train_and_test(run: Run) -> dict[str, float]:
+    """Return the mean utilisation and orders of an episode, in shops that training has not met."""
+    choose = DISPATCHERS[run.dispatcher](run)
+    shops = make_shops(run)
+    for number, shop in enumerate(shops):
+        shop.reset(seed=TEST_SEED + run.seed * SHOPS + number)
+    play_episode(choose, shops)  # a new shop is empty, so its first episode does not count
+    summaries = []
+    for _ in range(TEST_EPISODES):
+        summaries += play_episode(choose, shops)
+    return {measure: np.mean([summary[measure] for summary in summaries]) for measure in ("utilisation", "orders")}
+
+
+def play_episode(choose: Dispatcher, shops: list[gymnasium.Env]) -> list[dict[str, float]]:
+    """Run each shop on for an episode, and return the utilisation and the orders of each."""
+    seen = [shop.reset()[0] for shop in shops]
+    for _ in range(EPISODE):
+        actions = choose(np.array(seen))
+        outcomes = [shop.step(action) for shop, action in zip(shops, actions, strict=True)]
+        seen = [observation for observation, *_ in outcomes]
+    return [summary for *_, summary in outcomes]
 
 
 def interval(values: np.ndarray, sign: str = "") -> str:
@@ -131,29 +175,21 @@ def interval(values: np.ndarray, sign: str = "") -> str:
 
 def report(runs: list[Run], results: dict[Run, dict[str, Any]]) -> None:
     """Print a table for each measure. Runs with one seed meet the same shops, so gains are taken seed by seed."""
-    by_setting = defaultdict(list)
+    augmented_runs = defaultdict(list)  # by the row that they belong to
     for run in runs:
-        by_setting[run.load, run.noise, run.augmented].append(results[run])
-    rows = {}  # the results with clean, noisy and repaired readings
-    for load, noise in dict.fromkeys((run.load, run.noise) for run in runs if run.augmented):
-        clean_runs = by_setting[load, "none", False]
-        rows[f"{noise}, {load}"] = clean_runs, by_setting[load, noise, False], by_setting[load, noise, True]
-        if noise == "harsh":
-            noisy_tests, repaired_tests = zip(*(result["harsh later"] for result in clean_runs), strict=True)
-            rows[f"harsh after training, {load}"] = clean_runs, noisy_tests, repaired_tests
+        if run.augmented:
+            augmented_runs[run.load, run.noise, run.mask, run.dispatcher].append(run)
     for measure, title, scale in [("utilisation", "Utilisation, %", 100), ("orders", "Orders an episode", 1)]:
-        print(f"\n| {title} | Clean | Noisy | Augmented | Gain, % | Won back |\n|---|---|---|---|---|---|")
-        for name, columns in rows.items():
-            figures = [np.array([result[measure] * scale for result in column]) for column in columns]
-            print(f"| {name} | {' | '.join(table_cells(*figures))} |")
-
-
-def table_cells(clean: np.ndarray, noisy: np.ndarray, repaired: np.ndarray) -> list[str]:
-    """Return the three means, the gain of repairing, and the share of the noise's cost that it wins back."""
-    gain = interval(100 * (repaired / noisy - 1), "+")
-    cost = (clean - noisy).mean()
-    won_back = f"{(repaired - noisy).mean() / cost:.0%}" if cost > 0 else "no cost"
-    return [interval(clean), interval(noisy), interval(repaired), gain, won_back]
+        print(f"\n{title}\n\n| Load | Noise | Mask | Dispatcher | Clean | Noisy | Augmented | Gain, % |")
+        print("|---" * 8 + "|")
+        figures = {run: results[run][measure] * scale for run in runs}
+        for settings, by_seed in augmented_runs.items():
+            clean = np.array([figures[run._replace(noise="none", augmented=False)] for run in by_seed])
+            noisy = np.array([figures[run._replace(augmented=False)] for run in by_seed])
+            repaired = np.array([figures[run] for run in by_seed])
+            gain = interval(100 * (repaired / noisy - 1), "+")
+            cells = [*settings, interval(clean), interval(noisy), interval(repaired), gain]
+            print(f"| {' | '.join(cells)} |")
 
 
 def read_results(path: Path) -> dict[Run, dict[str, Any]]:
@@ -165,27 +201,31 @@ def read_results(path: Path) -> dict[Run, dict[str, Any]]:
             case {"run": dict(run), "utilisation": _, "orders": _} as result if set(run) == set(Run._fields):
                 results[Run(**run)] = result
             case _:
-                raise RegrError(f"{path}, line {number} is no result of this program. Name another file.")
+                raise RegrError(f"{path}, line {number} is no result of this experiment. Give --results another file.")
     return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     levels = [level for level in NOISES if level != "none"]
-    parser.add_argument("--load", nargs="+", choices=LOADS, default=list(LOADS))
-    parser.add_argument("--noise", nargs="+", choices=levels, default=levels)
+    parser.add_argument("--dispatcher", nargs="+", choices=DISPATCHERS, default=list(DISPATCHERS))
+    parser.add_argument("--load", nargs="+", choices=LOADS, default=["light"])
+    parser.add_argument("--mask", nargs="+", choices=MASKS, default=["orders"])
+    parser.add_argument("--noise", nargs="+", choices=levels, default=["replaced"])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--steps", type=int, default=60_000, help="decisions to train on")
+    parser.add_argument("--steps", type=int, default=100_000, help="decisions to train on")
     parser.add_argument("--results", type=Path, default=Path("job_shop.jsonl"))
     options = parser.parse_args()
     if min(options.seeds, options.steps) < 1:
         parser.error("--seeds and --steps must be at least 1")
 
     # Each level of noise without and with the rules. Clean readings need no repair.
-    conditions = [("none", False), *product(dict.fromkeys(options.noise), (False, True))]
+    conditions = [("none", False), *product(options.noise, (False, True))]
+    settings = product(options.load, options.mask, options.dispatcher, conditions, range(options.seeds))
     runs = []
-    for (noise, with_rules), load, seed in product(conditions, dict.fromkeys(options.load), range(options.seeds)):
-        runs.append(Run(load, noise, with_rules, seed, options.steps))
+    for load, mask, dispatcher, (noise, with_rules), seed in settings:
+        runs.append(Run(dispatcher, load, mask, noise, with_rules, seed, options.steps))
+    runs = list(dict.fromkeys(runs))  # an option may name a value twice
     results = read_results(options.results)
     with options.results.open("a") as file:
         for run in runs:

@@ -22,8 +22,9 @@ TIME_TO_REPAIR = 200.0
 TRIP = 2 * (50 / 60 + 1)  # drive to an order, pick it up, drive on, put it down
 PAUSE = 2.0  # when there is no order to carry
 EPISODE = 100  # decisions
+FULL_LOAD = CAPACITY * MEAN_TIME  # the unit of a working time, as the agent sees it
 
-# What the agent sees of each machine. The shop's waiting orders follow the last machine.
+# The readings of each machine. After the last machine comes, for each group, how many of its orders wait.
 FIELDS = (
     *("capacity", "status", "working_time"),
     *("in_input", "in_process", "in_output", "last_broken_start", "last_process_start", "failure_time"),
@@ -37,17 +38,20 @@ _NO_ORDERS = [0.0] * CAPACITY
 
 
 class Noise(NamedTuple):
-    """How the first three fields go wrong. The machines are drawn anew for each episode."""
+    """How the first three fields go wrong. The machines are drawn anew for each episode, unless said otherwise."""
 
     full_as_free: float = 0.0  # a probability
     hidden_failures: int = 0  # on how many machines
     wrong_times: int = 0  # on how many machines
     time_error: float = 0.0  # at most
+    replaced_times: int = 0  # on how many machines, drawn at each step, the working time reads as 1 to 5 full loads
 
 
 LOADS = {"light": 3, "heavy": 6}  # the orders that each source is filled up to, at each step
+MASKS = ("orders", "room")  # see AgentView
 NOISES = {
     "none": Noise(),
+    "replaced": Noise(replaced_times=4),  # as in the authors' code
     "low": Noise(full_as_free=0.005, wrong_times=2, time_error=4),
     "high": Noise(full_as_free=0.01, hidden_failures=4),
     "harsh": Noise(full_as_free=0.75, hidden_failures=8, wrong_times=8, time_error=400),  # not the paper's
@@ -143,7 +147,7 @@ class JobShop(gymnasium.Env[np.ndarray, int]):
         self.load = LOADS[load]
         self.noise = NOISES[noise]
         self.action_space = gymnasium.spaces.Discrete(len(GROUPS))
-        size = len(GROUPS) * len(FIELDS) + 2 * len(set(GROUPS))
+        size = len(GROUPS) * len(FIELDS) + len(set(GROUPS))
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (size,), np.float64)
         self.machines: list[Machine] = []
 
@@ -204,6 +208,7 @@ class JobShop(gymnasium.Env[np.ndarray, int]):
 
     def _observe(self) -> np.ndarray:
         now = self.clock.now
+        replaced = self._errors.sample(self.machines, self.noise.replaced_times)
         seen: list[float] = []
         for machine, start, latest in zip(self.machines, self._at_start, self._latest, strict=True):
             current = machine.current_time(now)
@@ -215,6 +220,8 @@ class JobShop(gymnasium.Env[np.ndarray, int]):
             working_time = current + fsum(machine.input) + fsum(machine.output)
             if machine in self._mistimed:
                 working_time += self._errors.random() * self.noise.time_error
+            if machine in replaced:
+                working_time = self._errors.randint(1, 5) * FULL_LOAD
             seen += (
                 _FREE if looks_free else _FULL,
                 status,
@@ -229,10 +236,38 @@ class JobShop(gymnasium.Env[np.ndarray, int]):
             )
             seen += (machine.input + _NO_ORDERS)[: CAPACITY - 1]
             seen += (machine.output + _NO_ORDERS)[:CAPACITY]
-        for group in sorted(set(GROUPS)):  # how many orders wait, and how long the oldest has
-            made = [order.made for source in self._sources for order in source if order.group == group]
-            seen += len(made), now - min(made, default=now)
+        waiting = [order.group for source in self._sources for order in source]
+        seen += map(waiting.count, sorted(set(GROUPS)))
         return np.array(seen)
+
+
+class AgentView(gymnasium.ObservationWrapper[np.ndarray, int, np.ndarray]):
+    """Shows the agent two numbers for each machine, and hides the readings from which the rules derive them.
+
+    First comes the action mask: 1 for each machine that an order waits for, and otherwise 0. It forbids nothing. Then
+    come the working times, in full loads.
+
+    Args:
+        shop: a `JobShop`, which may be wrapped.
+        mask: "orders", or "room" for a mask that also has 0 for each machine that reads as full.
+    """
+
+    def __init__(self, shop: gymnasium.Env[np.ndarray, int], mask: str) -> None:
+        super().__init__(shop)
+        self._needs_room = mask == "room"
+        self.observation_space = gymnasium.spaces.Box(0, np.inf, (2 * len(GROUPS),), np.float64)
+        # Where each machine's numbers are among the shop's readings.
+        first_fields = np.arange(len(GROUPS)) * len(FIELDS)
+        self._capacities = first_fields + FIELDS.index("capacity")
+        self._working_times = first_fields + FIELDS.index("working_time")
+        _, group_places = np.unique(GROUPS, return_inverse=True)
+        self._waiting_orders = len(GROUPS) * len(FIELDS) + group_places
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        mask = observation[self._waiting_orders] > 0
+        if self._needs_room:
+            mask &= observation[self._capacities] == _FREE
+        return np.concatenate([mask, observation[self._working_times] / FULL_LOAD])
 
 
 def _utilisation(before: list[tuple[float, float, float]], after: list[tuple[float, float, float]]) -> float:

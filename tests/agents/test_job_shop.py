@@ -63,7 +63,9 @@ def test_noise_is_that_of_its_level_and_leaves_the_shop_alone(program, noise, fu
     assert (time.sum(axis=1) == mistimed).all()
 
 
-@pytest.mark.parametrize(("load", "noise"), [("light", "low"), ("heavy", "high"), ("heavy", "harsh")])
+@pytest.mark.parametrize(
+    ("load", "noise"), [("light", "low"), ("heavy", "high"), ("heavy", "harsh"), ("light", "replaced")]
+)
 def test_the_rules_restore_the_clean_observation(program, load, noise):
     env = program.augmented(program.JobShop(load, noise), program.load_rules())
     np.testing.assert_array_equal(walk(env, 1000)[0], walk(program.JobShop(load), 1000)[0])
@@ -75,21 +77,68 @@ def test_the_wrapper_needs_the_observation_alone(program):
     np.testing.assert_array_equal([never_started.observation(seen) for seen in noisy[::-1]], clean[::-1])
 
 
+def test_four_working_times_are_replaced_by_whole_numbers(program):
+    clean, noisy = (
+        walk(program.AgentView(program.JobShop("light", level), "room"), 500)[0] for level in ("none", "replaced")
+    )
+    is_replaced = clean != noisy
+    assert (is_replaced.sum(axis=1) == 4).all()
+    assert is_replaced.mean(axis=0) == pytest.approx([0] * 8 + [0.5] * 8, abs=0.08)
+    assert set(noisy[is_replaced]) == {1, 2, 3, 4, 5}
+
+
+@pytest.mark.parametrize("mask", ["orders", "room"])
+def test_the_agent_sees_the_mask_and_the_working_times_alone(program, mask):
+    shop = program.JobShop()
+    view = program.AgentView(shop, mask)
+    view.reset(seed=0)
+    for action in np.random.default_rng(0).integers(8, size=90):
+        seen, *_ = view.step(action)
+        waiting = {order.group for source in shop._sources for order in source}
+        machines = zip(program.GROUPS, shop.machines, strict=True)
+        allowed = [group in waiting and (mask == "orders" or machine.is_free) for group, machine in machines]
+        times = [each.current_time(shop.clock.now) + sum(each.input + each.output) for each in shop.machines]
+        assert seen == pytest.approx([*map(float, allowed), *np.divide(times, 180)])
+
+
+def test_the_simple_rules_choose_as_they_are_named(program):
+    run = program.Run("", "light", "room", "none", False, 0, 1)
+    seen = np.array([[0, 1, 1, 0, 0, 0, 0, 0, 0.1, 0.9, 0.5, 0, 0, 0, 0, 0]])
+    choosers = {name: program.DISPATCHERS[name](run) for name in ("least-loaded", "any-allowed", "round-robin")}
+    choices = {name: [choose(seen).item() for _ in range(10)] for name, choose in choosers.items()}
+    assert choices["least-loaded"] == [2] * 10
+    assert set(choices["any-allowed"]) == {1, 2}
+    assert choices["round-robin"] == [0, 1, 2, 3, 4, 5, 6, 7, 0, 1]
+
+
+def test_repairs_give_a_dispatcher_its_clean_result(program, monkeypatch):
+    monkeypatch.setattr(program, "SHOPS", 2)
+    clean, noisy, repaired = (
+        program.train_and_test(program.Run("least-loaded", "light", "orders", *condition, 0, 1))
+        for condition in [("none", False), ("replaced", False), ("replaced", True)]
+    )
+    assert clean == repaired != noisy
+
+
 def test_the_report_takes_gains_seed_by_seed(program, tmp_path, monkeypatch, capsys):
     scores = {("none", False): [0.9, 0.8], ("low", False): [0.5, 0.4], ("low", True): [0.8, 0.7]}
     lines = [
-        {"run": program.Run("light", *sight, seed, 7)._asdict(), "utilisation": value, "orders": 50}
+        {"run": program.Run("TRPO", "light", "room", *sight, seed, 7)._asdict(), "utilisation": value, "orders": 50}
         for sight, values in scores.items()
         for seed, value in enumerate(values)
     ]
     (tmp_path / "runs").write_text("\n".join(map(json.dumps, lines)))
-    options = "--load light --noise low --seeds 2 --steps 7 --results"
+    options = "--dispatcher TRPO --mask room --noise low --seeds 2 --steps 7 --results"
     monkeypatch.setattr(sys, "argv", ["job_shop.py", *options.split(), str(tmp_path / "runs")])
     program.main()
-    assert "| low, light | 85.0 ± 63.5 | 45.0 ± 63.5 | 75.0 ± 63.5 | +67.5 ± 95.3 | 75% |" in capsys.readouterr().out
+    row = "| light | low | room | TRPO | 85.0 ± 63.5 | 45.0 ± 63.5 | 75.0 ± 63.5 | +67.5 ± 95.3 |"
+    assert row in capsys.readouterr().out
 
 
 @pytest.mark.slow
-def test_trpo_learns_to_beat_random_choices(program):
-    chance = np.mean([episode["utilisation"] for episode in walk(program.JobShop(), 10_000)[2]])
-    assert program.train_and_test(program.Run("light", "high", True, 0, 40_000))["utilisation"] > chance + 0.04
+def test_trpo_does_better_on_repaired_readings(program):
+    noisy, repaired = (
+        program.train_and_test(program.Run("TRPO", "light", "orders", "replaced", with_rules, 0, 40_000))
+        for with_rules in (False, True)
+    )
+    assert repaired["utilisation"] > noisy["utilisation"] + 0.04
