@@ -36,7 +36,7 @@ STEPS = {
     "show the samples": SHOW.format("samples"),
     "first search": TYPE.format("1"),
     "next search": TYPE.format("12"),
-    "filter": "document.querySelector('[name=changed]').click()",
+    "filter": "address.go({q: null, changed: true})",
     "explain": "document.querySelector('button.fact').click()",
     "show the graph": SHOW.format("graph"),
 }

@@ -16,16 +16,6 @@ MARKUP = '</script><script>alert(1)</script><img src=x onerror=alert(2)><!--"""&
 
 
 @pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    def written(*arguments, **options):
-        path = tmp_path_factory.mktemp("report") / "report.html"
-        regr.write_report(*arguments, output=path, **options)
-        return path
-
-    return written
-
-
-@pytest.fixture(scope="module")
 def text_report(written):
     program = employer()
     [epoch] = program.history
@@ -46,8 +36,9 @@ def table_report(written):
 def test_the_overview_has_scores_axioms_and_curves_and_leads_to_samples(visit, text_report):
     page = visit(text_report)
     works = page.locator(".scores tr", has_text="works").locator("td")
-    expect(works).to_have_text(["works", "2", "50.0", "50.0", "50.0", "100.0", "50.0", "66.7", "", "+16.7", "1"])
-    expect(page.locator(".tile").last).to_contain_text("3 right, 0 wrong")
+    cells = ["works", "2", "50.0", "50.0", "50.0", "100.0", "50.0", "66.7", "0", "1", "", "+16.7", "1"]
+    expect(works).to_have_text(cells, use_inner_text=True)
+    expect(page.locator(".tile").last).to_contain_text("3 mended0 spoiled")
     expect(page.locator("figure").last).to_contain_text("Epoch 2, the one keptdev 62.50")
     page.locator(".plot").last.press("ArrowRight")
     expect(page.locator("figure").last).to_contain_text("Epoch 3dev 50.00")
@@ -59,6 +50,17 @@ def test_the_overview_has_scores_axioms_and_curves_and_leads_to_samples(visit, t
     expect(page.locator(".scores tbody td").first).to_have_text("people")
 
 
+def test_a_measure_of_the_users_own_gets_a_curve(visit, written):
+    program = employer()
+    [epoch] = program.history
+    program.model.history = [
+        replace(epoch, number=number, dev_loss=1, dev_f1=0.5, dev_score=score) for number, score in [(1, -7), (2, -3)]
+    ]
+    page = visit(written(program))
+    expect(page.locator("figure").last).to_contain_text("Epoch 2, the one keptdev -3.000")
+    expect(page.locator("figure").last.locator("circle")).to_be_in_viewport()
+
+
 def test_search_and_filters(visit, text_report):
     page = visit(text_report, "view=samples")
     status, names = page.get_by_role("status"), page.locator(".sample > header > :first-child")
@@ -68,18 +70,18 @@ def test_search_and_filters(visit, text_report):
 
     page.get_by_label("Search the samples").fill("IBM  cy")
     expect(page.locator("mark")).to_have_text(["Cy", "ibm"])
-    page.get_by_label("Changed by inference").check()
+    page.get_by_label("Filter by change").select_option(label="Changed by inference")
     expect(status).to_contain_text("0 of 60")
     page.get_by_label("Search the samples").fill("")
     expect(names).to_have_text(["sample 0"])
 
     page.get_by_role("button", name="Clear").click()
-    page.get_by_label("Wrong against gold").check()
+    page.get_by_label("Filter by mistake").select_option(label="Any mistake")
     expect(names).to_have_text(["sample 2"])
     page.get_by_label("Filter by concept").select_option(label="people")  # that sample's people are right
     page.reload()
     expect(status).to_contain_text("0 of 60")
-    page.get_by_label("Wrong against gold").uncheck()
+    page.get_by_label("Filter by mistake").select_option("")
     expect(status).to_contain_text("60 of 60")
 
 
@@ -107,12 +109,9 @@ def test_the_keyboard_alone_reaches_an_explanation(visit, text_report):
     expect(focus).to_have_attribute("aria-label", "sample 24")
 
 
-def test_marks_lie_under_their_words_and_arcs_join_them(visit, text_report):
+def test_an_arc_joins_its_words(visit, text_report):
     page = visit(text_report, "view=samples")
-    first, second = page.locator(".sample").nth(0), page.locator(".sample").nth(1)
-    expect(second.locator(".fact")).to_have_count(1)  # neighbours share a mark
-    mark, bo, li = (each.bounding_box() for each in [second.locator(".fact"), *second.locator(".word").all()[:2]])
-    assert (mark["x"], mark["x"] + mark["width"]) == pytest.approx((bo["x"], li["x"] + li["width"]), abs=1)
+    first = page.locator(".sample").first
     arc = first.locator("g:not(.absent) path").bounding_box()
     ada, _, acme = (word.bounding_box() for word in first.locator(".word").all())
     assert ada["x"] < arc["x"] < ada["x"] + ada["width"]

@@ -105,7 +105,11 @@ def test_every_view_draws_and_the_address_follows(request, name):
     assert mark["top"] >= word["bottom"]
 
     tab.click("nav a:last-child")
-    shows(tab, ".concept.predicted .name", "people", "firm", "works")
+    shows(tab, ".predicted .name", "people", "firm", "works")
+    tab.click(".predicted .name")
+    shows(tab, ".selected .ratios b", "100.0", "100.0")
+    tab.back()
+    shows(tab, ".selected")
     tab.back()
     shows(tab, ".why:not([hidden]) h3", "Why firm(Acme)?")
     tab.back()
