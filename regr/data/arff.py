@@ -7,7 +7,7 @@ them. A *sparse* row lists only the values that are not its columns' defaults.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from os import PathLike
@@ -31,6 +31,7 @@ from regr.errors import InputError
 from regr.graph import Concept, Graph
 
 _ATTRIBUTE = re.compile(rf"@attribute\s+(?P<name>{QUOTED}|[^\s{{]+)\s*(?P<type>\S.*)", re.IGNORECASE)
+_MAX_WEIGHT = 1e100  # so that their sum is finite
 _MAX_PATH_LENGTH = 100  # each class of a tree is named by its whole path, so memory grows with the square of this
 
 
@@ -78,9 +79,14 @@ class ArffAttribute:
 
 
 class ArffTable(Table):
-    """A table whose columns are declared."""
+    """A table whose columns are declared.
+
+    Attributes:
+        weights: how much each row counts, or nothing if all count the same.
+    """
 
     attributes: list[ArffAttribute]
+    weights: Sequence[float] = ()
 
 
 def read_arff(text: Iterable[str], path: Path) -> ArffTable:
@@ -90,16 +96,18 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
     zeros = [attribute.zero for attribute in attributes]
     rows = []
     numbers = []
-    weights = set()
+    weights = []
     for number, line in lines:
         where = f"{path}, line {number}"
         values, weight = without_weight(line)
         row = sparse_values(values, zeros, where) if values.startswith("{") else dense_values(values, len(zeros))
         if len(row) != len(attributes):
             raise InputError(f"{where} has {len(row)} value(s), but the file declares {len(attributes)} attributes.")
+        if weight > _MAX_WEIGHT:
+            raise InputError(f"{where} has a weight above {_MAX_WEIGHT:g}. Only the ratios count, so scale them down.")
         rows.append(row)
         numbers.append(number)
-        weights.add(weight)
+        weights.append(weight)
     for column, attribute in enumerate(attributes):
         if attribute.kind == "hierarchical":
             attributes[column] = replace(attribute, lists_edges=_lists_edges(attribute, [row[column] for row in rows]))
@@ -109,8 +117,12 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
 
     blocks = [Block.of_rows(rows, numbers)] if rows else []
     table = ArffTable(path, [attribute.name for attribute in attributes], iter(blocks))
-    if len(weights) > 1:
-        table.notes.append(f"The rows of {path} have weights, which are not used: each row counts once.")
+    if len(set(weights)) > 1:
+        table.weights = weights
+        table.notes.append(
+            f"The rows of {path} have weights. They count where a program trains by gradients. In scores, and in "
+            "all else, each row counts once."
+        )
     table.attributes = attributes
     return table
 

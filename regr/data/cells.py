@@ -6,7 +6,7 @@ The patterns here are written so that both Python and Arrow can match them.
 import ast
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -60,12 +60,20 @@ def names_in(cells: Sequence[str], is_name: Callable[[str], bool]) -> dict[str, 
     return names
 
 
-def joined_names(names: Any) -> Any:
-    """Return a list of names as "dog|tame", if that reads back as the same list. Any other value stays as it is."""
-    if not isinstance(names, list):
-        return names
-    are_plain = all(isinstance(name, str) and not _BETWEEN_NAMES.search(name) for name in names)
-    return "|".join(names) if are_plain else names
+def can_be_joined(name: object) -> bool:
+    """Whether a name reads back from a cell such as "dog|tame"."""
+    return isinstance(name, str) and not _BETWEEN_NAMES.search(name) and not name.startswith("[")
+
+
+def joined_labels(cells: Iterable[Any]) -> list[Any] | None:
+    """Return the labels of one row's cells, each a name, a list of names or None, as one list. None if all are."""
+    known = [cell for cell in cells if cell is not None]
+    if not known:
+        return None
+    labels = []
+    for cell in known:
+        labels += cell if isinstance(cell, list) else [cell]
+    return labels
 
 
 def _names_of(cell: str, is_name: Callable[[str], bool]) -> list[str] | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
-from regr.data.cells import joined_names
+from regr.data.cells import can_be_joined
 from regr.data.conll import Conll, conll_samples, looks_like_conll
 from regr.data.conll_layout import split_cells
 from regr.data.corpus import EntityRelationCorpus
@@ -137,7 +137,9 @@ def write_predictions(
     elif suffix == PARQUET:  # which has lists of its own
         write_table(path, *as_rows(samples))
     elif suffix in WRITTEN_TABLES:
-        names, rows = as_rows(_with_joined_names(sample, keys) for sample in samples)
+        # A column has one form throughout, since beside lists in brackets an empty cell would read as unknown.
+        joinable = [key for key, labels in keys.named.items() if all(map(can_be_joined, labels))]
+        names, rows = as_rows(_with_joined_names(sample, joinable) for sample in samples)
         write_table(path, names, rows)
     elif suffix in _UNWRITABLE_SUFFIXES:
         formats = ".jsonl, .json, .csv, .tsv, .parquet, .conll, .ttl, .jsonld or .nt"
@@ -199,9 +201,9 @@ def _labelled(prediction: Predicted) -> dict[str, Any]:
     return sample
 
 
-def _with_joined_names(sample: dict[str, Any], keys: Keys) -> dict[str, Any]:
-    """Write each list of labels as "dog|tame", for a cell of a table."""
-    return sample | {key: joined_names(sample[key]) for key in keys.named if key in sample}
+def _with_joined_names(sample: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """Write the list of labels under each of these keys as "dog|tame", for a cell of a table."""
+    return sample | {key: "|".join(sample[key]) for key in keys if isinstance(sample.get(key), list)}
 
 
 def _descriptions(predictions: Iterable[Predicted], first: int = 0) -> Iterator[Description]:

@@ -100,6 +100,7 @@ class Tabular(Format):
 
     Args:
         **vectors: the columns to put side by side under each key, as in `Tabular(size=["height", "weight"])`.
+            Under the key of a `LabelSensor`, the columns make one list of labels.
     """
 
     def __init__(self, **vectors: Sequence[str]) -> None:

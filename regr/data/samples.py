@@ -40,7 +40,10 @@ class Sample(dict[str, Any]):
     Attributes:
         origin: that place as text.
         position: that place as a file and a number, or None if it was given as text.
+        weight: how much it counts in training, beside the other samples. ARFF's instance weights set it.
     """
+
+    weight = 1.0
 
     def __init__(self, values: Mapping[str, Any], origin: str | FilePosition) -> None:
         super().__init__(values)
@@ -48,12 +51,14 @@ class Sample(dict[str, Any]):
         self.position = origin if isinstance(origin, FilePosition) else None
 
     def with_values(self, values: Mapping[str, Any]) -> "Sample":
-        """Return a sample that lies at the same place.
+        """Return a sample that lies at the same place, and has the same weight.
 
         Args:
             values: its fields.
         """
-        return Sample(values, self.position or self.origin)
+        sample = Sample(values, self.position or self.origin)
+        sample.weight = self.weight
+        return sample
 
 
 def json_records(text: Iterable[str], path: Path) -> Iterator[Sample]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from regr.data.arff import ArffTable
-from regr.data.cells import MINUS, as_list, is_missing, names_in
+from regr.data.cells import MINUS, as_list, is_missing, joined_labels, names_in
 from regr.data.keys import ColumnType, Keys, note
 from regr.data.matching import folded, listed
 from regr.data.samples import FilePosition, Sample
@@ -30,7 +30,7 @@ def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]
 
     Args:
         keys: what the program reads. If it reads nothing, every column goes under its own name.
-        vectors: the columns to put side by side under each of these keys.
+        vectors: the columns to put side by side under each of these keys: as numbers, or as one list of labels.
     """
     reader = _ColumnReader(table, keys.nominal)
     fields = _fields_of_program(reader, keys, vectors)
@@ -46,6 +46,9 @@ def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]
     for row, line in zip(rows, reader.block.lines, strict=True):
         values = dict(zip(ordered, row, strict=True))
         samples.append(Sample(values, FilePosition(table.path, line, table.unit)))
+    if isinstance(table, ArffTable) and table.weights:
+        for sample, weight in zip(samples, table.weights, strict=True):
+            sample.weight = weight
     return samples
 
 
@@ -61,11 +64,16 @@ def _fields_of_program(
             fields[key] = reader.values(column, keys.types.get(key))
     for key, names in keys.named.items():
         column = reader.take(key)
-        labels = reader.memberships(names) if column is None else reader.listed_labels(column, names)
+        if column is not None:
+            labels: Sequence[Any] = reader.listed_labels(column, names)
+        elif key in vectors:
+            labels = reader.labels_of_columns(vectors[key], names)
+        else:
+            labels = reader.memberships(names)
         if labels:
-            fields[key] = labels
+            fields[key] = list(labels)
     for key, members in vectors.items():
-        if key not in fields:
+        if key not in fields and key not in keys.named:
             columns = [table.require(name, f"a part of {key!r}") for name in members]
             fields[key] = reader.vector(columns, keys.vector_type)
     if isinstance(table, ArffTable) and FEATURES in keys.plain and FEATURES not in fields:
@@ -156,6 +164,15 @@ class _ColumnReader:
         for cell, given in names_by_cell.items():
             labels_by_cell[cell] = None if given is None else list(map(label, given))
         return [labels_by_cell[text] for text in texts]
+
+    def labels_of_columns(self, titles: Sequence[str], names: Collection[Hashable]) -> list[list[Hashable] | None]:
+        """Read several columns of labels as one list. Data to predict may have none of them, and the list is empty."""
+        if all(self.take(title) is None for title in titles):
+            return []
+        columns = [self.table.require(title, "one of the columns of labels") for title in titles]
+        self._taken.update(columns)
+        by_column = [self.listed_labels(column, names) for column in columns]
+        return [joined_labels(cells) for cells in zip(*by_column, strict=True)]
 
     def memberships(self, names: Iterable[Hashable]) -> list[dict[Hashable, bool | None]]:
         """Read labels that have a column each. Without any such column, the list is empty."""

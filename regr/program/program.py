@@ -442,7 +442,7 @@ class Program:
             self.files_read.add([Path(data)])
             return read_samples(Path(data), self.format, self.model.keys())
         if hasattr(data, "iloc"):
-            return frame_samples(data, self._vectors, self.model.keys().vector_type)
+            return frame_samples(data, self._vectors, self.model.keys())
         return as_samples(data)
 
     def write(

@@ -39,8 +39,10 @@ def test_every_form_of_a_row(file, row, written, value):
 
 
 def test_weights_are_not_dropped_in_silence(file):
-    with pytest.warns(InputWarning, match="weights, which are not used"):
-        Tabular().read(file(HEAD + "1,x,{5}\n2,x\n"))
+    with pytest.warns(InputWarning, match="have weights"):
+        assert [sample.weight for sample in Tabular().read(file(HEAD + "1,x,{5}\n2,x\n"))] == [5, 1]
+    with pytest.raises(InputError, match="line 5 has a weight above"):
+        Tabular().read(file(HEAD + "1,x,{1e999}\n2,x\n"))
 
 
 def test_quoted_spaces_tell_values_apart(file):

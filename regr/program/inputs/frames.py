@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from regr.data.cells import joined_labels
+from regr.data.keys import Keys
 from regr.errors import InputError, suggestion
 
 
-def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]], dtype: str = "float32") -> list[dict[str, Any]]:
+def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]], keys: Keys) -> list[dict[str, Any]]:
     """Return a sample for each row. What pandas marks as missing becomes None, or NaN within a vector.
 
     Args:
         frame: a DataFrame, or a Series of samples.
         vectors: the keys to make by putting columns side by side, each with its columns.
-        dtype: the type of those vectors.
+        keys: what the program reads. The columns under a key of labels make one list of them.
     """
     if frame.ndim != 2:
         return list(frame)
@@ -27,7 +29,11 @@ def frame_samples(frame: Any, vectors: Mapping[str, Sequence[str]], dtype: str =
     for key, columns in vectors.items():
         if key in frame:
             continue
-        table = np.column_stack([_numbers(frame, column, key, dtype) for column in columns])
+        if key in keys.named:
+            for sample in samples:
+                sample[key] = joined_labels([sample.pop(column, None) for column in columns])
+            continue
+        table = np.column_stack([_numbers(frame, column, key, keys.vector_type) for column in columns])
         for sample, vector in zip(samples, table, strict=True):
             sample[key] = vector
     return samples

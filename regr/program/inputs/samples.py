@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, IterableDataset
 
+from regr.data import Sample
 from regr.errors import InputError
 
 Record: TypeAlias = Mapping[str, Any]
@@ -124,8 +125,9 @@ def shuffled(
         fewest: a last batch with fewer samples than this joins the one before it.
     """
     if not isinstance(samples, StreamedSamples):
-        for numbers in _random_batches(lengths, batch_size, random, fewest):
-            yield numbers, samples
+        drawn = _drawn_by_weight(samples, random)
+        for places in _random_batches(lengths[drawn], batch_size, random, fewest):
+            yield drawn[places].tolist(), samples
         return
 
     # A stream has no index, so it is shuffled a window at a time.
@@ -135,6 +137,25 @@ def shuffled(
         in_window = np.array(list(window))
         for places in _random_batches(lengths[in_window], batch_size, random, fewest):
             yield in_window[places].tolist(), window
+
+
+def _drawn_by_weight(samples: SampleSet, random: np.random.Generator) -> NDArray[np.int64]:
+    """Return the numbers of an epoch's samples: each once, unless a file gave them different weights.
+
+    Then as many evenly spaced points as there are samples are laid over the weights, from a random start. A sample is
+    taken once for each point that falls on it, which on average is its weight over the mean weight. So every loss is
+    weighted, without having to know of weights.
+    """
+    numbers = np.arange(len(samples))
+    if not isinstance(samples, list):  # a data set fetches each sample anew, and comes from no file of regr's
+        return numbers
+    weights = [sample.weight if isinstance(sample, Sample) else 1.0 for sample in samples]
+    if len(set(weights)) < 2:
+        return numbers
+    order = random.permutation(numbers)  # or weights that repeat a pattern would all be rounded the same way
+    ends = np.cumsum(np.array(weights)[order])
+    points = (numbers + random.random()) * (ends[-1] / len(samples))
+    return order[np.searchsorted(ends[:-1], points, side="right")]
 
 
 def _random_batches(
