@@ -8,6 +8,7 @@ import typer
 
 from regr.cli.experts import commands as experts_commands
 from regr.cli.learning import commands as learning_commands
+from regr.cli.new import commands as new_commands
 from regr.cli.ontology import commands as ontology_commands
 from regr.cli.report import commands as report_commands
 from regr.cli.rules import commands as rules_commands
@@ -29,6 +30,7 @@ app.add_typer(table_commands)
 app.add_typer(tuning_commands)
 app.add_typer(serving_commands)
 app.add_typer(ontology_commands)
+app.add_typer(new_commands)
 app.add_typer(rules_commands, name="rules")
 app.add_typer(experts_commands, name="experts")
 

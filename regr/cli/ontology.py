@@ -1,10 +1,9 @@
-"""The commands on an ontology alone: inspect, compile and new.
+"""The commands on an ontology alone: inspect and compile.
 
 Each imports what it needs when it runs, so that `regr --help` stays instant.
 """
 
 import json
-import shlex
 import sys
 import zlib
 from enum import StrEnum
@@ -130,21 +129,3 @@ def _write_module(path: Path, code: bytes) -> None:
 
 def _with_checksum(code: bytes) -> bytes:
     return b"%s%s%08x\n" % (code, _CHECKSUM_COMMENT, zlib.crc32(code))
-
-
-@commands.command()
-def new(
-    file: File,
-    folder: Annotated[Path, typer.Argument(help="Where to write. It is made if need be.", show_default=False)],
-    concept: Annotated[list[str] | None, typer.Option(help="A class or relation to learn. By default, a few.")] = None,
-    imports: Imports = None,
-) -> None:
-    """Write a starter script for an ontology, with toy data, that runs as it is."""
-    from regr.cli.starter import FILES, SCRIPT_FILE, write_starter
-
-    graph = regr.load_ontology(file, imports=imports or ())
-    chosen = write_starter(graph, folder, concept or [])
-    total = len(graph.concepts) + len(graph.relations)
-    print(printable(f"Wrote {', '.join(FILES)} in {folder}, for {len(chosen)} of {total} classes and relations."))
-    script = shlex.quote(str(folder / SCRIPT_FILE))
-    print(printable(f"Run it: python {script}"))

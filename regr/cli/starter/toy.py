@@ -1,27 +1,23 @@
-"""The folder that `regr new` writes: an ontology, a script that learns its concepts from text, and toy data."""
+"""The starter folder for an ontology without data: a script that learns its concepts from text, and toy data."""
 
 import json
 import re
 from collections import Counter
-from pathlib import Path
 from string import Template
 from typing import Any
 
 import numpy as np
 
+from regr.cli.starter.folder import SCRIPT_FILE, Starter, key_of
+from regr.data.matching import listed
 from regr.errors import OntologyError
 from regr.graph import Concept, Graph
 from regr.inference import ContradictionError, Decoder
-from regr.owl import save_ontology
-from regr.storage.files import text_output
 
 MOST_CLASSES = 20
 MOST_RELATIONS = 5
 
-SCRIPT_FILE = "program.py"
-ONTOLOGY_FILE = "ontology.ttl"
 DATA_FILE = "train.jsonl"
-FILES = (SCRIPT_FILE, ONTOLOGY_FILE, DATA_FILE)
 
 _SCRIPT = Template('''\
 """Learns the classes of mentions in text, and the relations between them, within the rules of ontology.ttl.
@@ -74,11 +70,8 @@ if __name__ == "__main__":
 ''')
 
 
-def write_starter(graph: Graph, folder: Path, names: list[str]) -> list[Concept]:
-    """Write the three files for the named concepts, or for a few that it picks, and return those concepts."""
-    taken = [name for name in FILES if (folder / name).exists()]
-    if taken:
-        raise OntologyError(f"{folder} already has {' and '.join(taken)}. Name another folder, or remove them.")
+def toy_starter(graph: Graph, names: list[str]) -> Starter:
+    """Return a script and toy data for the named concepts, or for a few that it picks."""
     named = list(dict.fromkeys(graph[name] for name in names))
     classes = [concept for concept in named if not concept.is_relation] or _some_classes(graph)
     relations = [concept for concept in named if concept.is_relation] if names else _some_relations(graph)
@@ -92,12 +85,24 @@ def write_starter(graph: Graph, folder: Path, names: list[str]) -> list[Concept]
     if not classes:
         raise OntologyError(f"{graph.name} has no class that anything can be, so there is nothing to learn.")
 
-    # Nested, so that the script and the data appear only once the ontology, which takes longest, is written.
-    with text_output(folder / SCRIPT_FILE) as script, text_output(folder / DATA_FILE) as data:
-        script.write(_SCRIPT.substitute(classes=_list_code(graph, classes), relations=_list_code(graph, relations)))
-        data.writelines(f"{json.dumps(sample)}\n" for sample in samples.values())
-        save_ontology(graph, folder / ONTOLOGY_FILE)
-    return classes + relations
+    script = _SCRIPT.substitute(classes=_list_code(classes), relations=_list_code(relations))
+    data = "".join(f"{json.dumps(sample)}\n" for sample in samples.values())
+    remarks = [
+        "No data was given, so this is a model of text, on toy data. For your own table or corpus, add --data FILE.",
+        _choice_remark("classes", classes, graph.concepts, named, "those with the most subclasses"),
+    ]
+    if relations:
+        remarks.append(_choice_remark("relations", relations, graph.relations, named, "first those with a domain"))
+    return Starter(graph, {SCRIPT_FILE: script, DATA_FILE: data}, remarks)
+
+
+def _choice_remark(noun: str, chosen: list[Concept], every: list[Concept], named: list[Concept], rule: str) -> str:
+    """Say which classes or relations the script learns, and by what rule they were picked if the user named none."""
+    titles = listed((concept.title for concept in chosen), most=MOST_CLASSES)
+    if len(chosen) == len(every):
+        return f"It learns all the {noun}: {titles}."
+    choice = f"It learns {len(chosen)} of {len(every)} {noun}: {titles}."
+    return choice if chosen[0] in named else f"{choice} It picked {rule}; --concept NAME picks others."
 
 
 def _some_classes(graph: Graph) -> list[Concept]:
@@ -124,8 +129,8 @@ def _toy_samples(graph: Graph, classes: list[Concept], relations: list[Concept])
     The decoder finds those labels: the concept is scored as certain, and all else as unlikely.
     """
     decoder = Decoder(graph, classes, relations)
-    class_keys = [_key(graph, concept) for concept in classes]
-    relation_keys = [_key(graph, relation) for relation in relations]
+    class_keys = [key_of(concept) for concept in classes]
+    relation_keys = [key_of(relation) for relation in relations]
     samples = {}
     for concept in (*classes, *relations):
         words = "_".join(re.findall(r"[^\W_]+", concept.name)) or "something"
@@ -151,18 +156,12 @@ def _toy_samples(graph: Graph, classes: list[Concept], relations: list[Concept])
     return samples
 
 
-def _key(graph: Graph, concept: Concept) -> str:
-    """Return its name where that is enough to find it, and otherwise its IRI."""
-    name_finds_it = concept.name in graph and graph[concept.name] is concept
-    return concept.name if name_finds_it else concept.iri
-
-
-def _list_code(graph: Graph, concepts: list[Concept]) -> str:
+def _list_code(concepts: list[Concept]) -> str:
     """Return the Python for a list of concepts' keys, one a line, with a title that differs as a comment."""
     if not concepts:
         return "[]"
     lines = ["["]
     for concept in concepts:
         comment = "" if concept.title == concept.name else f"  # {concept.title!r}"
-        lines.append(f"    {_key(graph, concept)!r},{comment}")
+        lines.append(f"    {key_of(concept)!r},{comment}")
     return "\n".join([*lines, "]"])
