@@ -16,6 +16,7 @@ from regr.data.probabilities import Floats, log_odds, logarithm, require_one, so
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph
 from regr.inference import Decoder, Explanation
+from regr.inference.combinations import SeenCombinations
 from regr.logic.ontology.taxonomy import Taxonomy
 from regr.owl import load_ontology
 
@@ -84,7 +85,11 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         self._target_shape = (-1, *y.shape[1:])
         self._target_dtype = y.dtype
         self._is_indicator = _is_indicator(y, names)
-        if self._is_indicator:  # before the slow part, so that a wrong name shows at once
+        self._combinations: SeenCombinations | None = None
+        # Before the slow part, so that a wrong name shows at once.
+        if self._is_indicator and not names and not len(self.ignore):
+            self._bind_nameless_columns(graph, y)
+        elif self._is_indicator:
             self._bind_columns(graph, names, header, y.shape[1])
             self._warn_of_contradictions(graph, y)
 
@@ -95,7 +100,11 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         # Only now, since a stacking classifier has the method only once it is fitted.
         if not all(hasattr(estimator, "predict_proba") for estimator in self.estimators_):
             raise InputError(f"{self.estimator!r} has no predict_proba. Wrap it in CalibratedClassifierCV.")
-        if not self._is_indicator:
+        if self._is_indicator:
+            # scikit-learn's scorers take one or two classes for a binary problem, and then keep one column alone.
+            width = y.shape[1]
+            self.classes_: Any = np.arange(width) if width > 2 else np.tile([0, 1], (width, 1))
+        else:
             self._bind_classes(deepcopy(graph))
         self._copy_input_attributes()
         return self
@@ -108,6 +117,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             samples: which rows belong together, [rows]. Only a constraint that spans rows, such as a count, needs it.
         """
         scores = self._scores(X)
+        if self._combinations:
+            return self._combinations.best(scores).astype(self._target_dtype)
         labels: NDArray[Any] = self._decoder(scores, samples=samples).labels
         if self._is_indicator:
             return labels.astype(self._target_dtype)
@@ -148,6 +159,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             [rows, classes], or a list of such for several columns of names.
         """
         own = self._own_probabilities(X)
+        if self._combinations:
+            return self._combinations.nearest(own)
         outputs = _as_list(own)
         coherent = self._decoder.nearest(np.hstack(outputs).clip(0, 1), samples=samples).probabilities
         ends = np.cumsum([output.shape[1] for output in outputs])
@@ -177,6 +190,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             samples: as for `predict`.
         """
         scores = self._scores(X)
+        if self._combinations:
+            raise InputError("The columns of y had no names, so no axiom can be cited. Name them in `concepts`.")
         return self._decoder.why(self._iris.get(concept, concept), row, scores, samples=samples)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -248,14 +263,21 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         if len(names) != width or len(self.ignore):
             raise InputError(
                 f"y has {width} columns of 0 and 1, and {len(names)} are named. Each needs a concept, in "
-                "`concepts` or as a DataFrame's column name, and none can be in `ignore`. `cross_val_predict` and "
-                "stacking drop a DataFrame's names, so they need `concepts`."
+                "`concepts` or as a DataFrame's column name, and none can be in `ignore`."
             )
         finder = ConceptFinder(graph)
         self._iris = {str(name): _concept(finder, name).iri for name in names}
         self._decoder = Decoder(graph, [self._iris[str(name)] for name in names], [])
-        # scikit-learn's scorers take one or two classes for a binary problem, and then keep one column alone.
-        self.classes_: Any = np.arange(width) if width > 2 else np.tile([0, 1], (width, 1))
+
+    def _bind_nameless_columns(self, graph: Graph, y: NDArray[Any]) -> None:
+        """Keep to the combinations that y has, where `cross_val_predict` or stacking has dropped its columns' names."""
+        lost = f"y has {y.shape[1]} columns of 0 and 1, and 0 are named."
+        advice = "Name them in `concepts`: `cross_val_predict` and stacking drop a DataFrame's names."
+        if graph.requirements or graph.shapes:  # these may span rows, which no one row of y vouches for
+            raise InputError(f"{lost} The constraints that were added to {graph.name} need the names. {advice}")
+        self._combinations = SeenCombinations(y)
+        message = f"{lost} So answers keep to the combinations in y, and agree with {graph.name} if y does. {advice}"
+        warnings.warn(message, InputWarning, stacklevel=3)
 
     def _warn_of_contradictions(self, graph: Graph, y: NDArray[Any]) -> None:
         """With the gold labels as scores, decoding changes exactly the rows that break a constraint."""

@@ -126,7 +126,7 @@ def test_a_concept_without_examples_and_labels_that_contradict(graph):
     ("classifier", "options", "y", "message"),
     [
         (LinearSVC(), {"concepts": NAMES}, Y, "has no predict_proba"),
-        (LogisticRegression(), {}, Y, "5 columns of 0 and 1, and 0 are named"),
+        (LogisticRegression(), {"concepts": NAMES[:2]}, Y, "5 columns of 0 and 1, and 2 are named"),
         (LogisticRegression(), {"concepts": [*NAMES[:4], "roses"]}, Y, "Did you mean 'rose'"),
         (LogisticRegression(), {"concepts": NAMES}, KIND, "classes 0 to 4, but y has 5"),
         (LogisticRegression(), {}, np.where(Y[:, 2], "dog", "other"), "no class 'other'.*`ignore`"),
@@ -190,6 +190,28 @@ def test_roc_auc_and_cross_val_predict_for_any_number_of_concepts(graph, columns
     y = Y[:, columns]
     assert (cross_val_score(model, Y, y, cv=2, scoring="roc_auc", error_score="raise") == 1).all()
     assert (cross_val_predict(model, Y, y, cv=2, method="predict_proba").round() == y).all()
+
+
+def test_columns_that_lost_their_names_keep_to_the_combinations_of_y(graph):
+    model = ConsistentClassifier(LogisticRegression(), graph)
+    with pytest.warns(regr.InputWarning, match="keep to the combinations in y"):
+        found = cross_val_predict(model, X, pd.DataFrame(Y, columns=NAMES), cv=2, method="predict_proba")
+        model.fit(X, Y)
+    animal, plant, dog, cat, rose = found.T
+    assert (np.array([dog + cat - animal, rose - plant, animal + plant - 1]) < 1e-9).all()
+
+    # Y has every world, so nothing is lost by not knowing the names.
+    named = ConsistentClassifier(LogisticRegression(), graph, concepts=NAMES).fit(X, Y)
+    assert (model.predict(FRESH) == named.predict(FRESH)).all()
+    # A point is the nearest of a convex set if no corner of the set lies on the far side of it.
+    nearest = model.predict_proba(FRESH)
+    towards_own = model._own_probabilities(FRESH) - nearest
+    assert (np.einsum("rc,rwc->rw", towards_own, WORLDS - nearest[:, None]) < 1e-9).all()
+
+    [x] = regr.variables("x")
+    graph.require(regr.count(x, graph["dog"](x)) <= 1)
+    with pytest.raises(regr.RegrError, match="need the names"):
+        model.fit(X, Y)
 
 
 def test_in_and_around_what_turns_names_into_numbers(graph):
