@@ -1,7 +1,10 @@
 """Whatever regr writes, it reads back equal.
 
-Random axioms are in tests/owl/test_writing.py, and rule bases in tests/rules/test_text.py.
+Random axioms, also as Python, are in tests/owl/test_writing.py; rule bases in tests/rules/test_text.py; and the values
+that services exchange in tests/experts/services/test_patterns.py. Reports and SOSA files have no reader.
 """
+
+from datetime import UTC
 
 import numpy as np
 import pytest
@@ -10,19 +13,32 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import regr
+from benchmarks.experts_corpora import simulate
 from regr.data import Conll, EntityRelationCorpus, JsonLines, Tabular
+from regr.data.matching import folded
 from regr.data.opening import open_table
 from regr.data.writing import write_table
 from regr.errors import InputError
+from regr.experts import METHODS, LabelCombiner, SpanCombiner
+from regr.experts.routing import Decaying, Informed, Router, Task, Watchful
+from regr.experts.services.sparql.graphs import read_triples, to_ntriples
+from regr.experts.services.sparql.terms import to_term
 from regr.facts import read_facts
+from regr.rdf.xsd import from_lexical, to_lexical
+from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor
 from regr.storage.state import SavedState, read_state, write_state
+from regr.tables import check_table, decode_table
 
 MARKS = "aB1O#=-+'\",;:\\<>&%@[]{}/_.é猫"
 WORDS = st.text(MARKS, min_size=1, max_size=5)
 TEXTS = st.text(MARKS + " \t\n\xa0\u2028", max_size=6).map(str.strip)
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 JSON = st.recursive(st.none() | st.booleans() | st.integers() | NUMBERS | st.text(), st.lists, max_leaves=4)
+MOMENTS = st.dates() | st.times() | st.datetimes(timezones=st.sampled_from([None, UTC]))
+CHANCES = st.sampled_from([0.05, 0.3, 0.6, 0.9])  # no two sum to 1, which would be a tie
+TABLES = [".csv", ".tsv", ".json", ".jsonl", ".parquet"]
 quick = settings(max_examples=40)
+few = settings(max_examples=10)
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +54,7 @@ def sentences(draw, words=WORDS):
     return {"tokens": tokens, "pos": [draw(words) for _ in tokens], "spans": spans}
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("suffix", TABLES)
 @quick
 @given(rows=st.lists(st.tuples(WORDS, TEXTS, NUMBERS), min_size=1, max_size=4))
 def test_tables(folder, suffix, rows):
@@ -100,7 +116,7 @@ def test_the_names_and_texts_of_an_ontology(folder, suffix, names, definition):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet", ".ttl", ".nt", ".jsonld", ".rdf"])
-@settings(max_examples=10)
+@few
 @given(scores=st.dictionaries(st.text("ab1-_.é", max_size=4), st.integers(51, 99), min_size=1, max_size=3))
 def test_facts(folder, suffix, scores):
     dog = regr.Concept("dog")
@@ -120,3 +136,91 @@ def test_saved_state(folder, value, array):
     state = read_state(folder / "state", InputError)
     assert state.values == {"value": value}
     np.testing.assert_array_equal(state.arrays["array"], array, strict=True)
+
+
+@quick
+@given(st.text() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.binary() | MOMENTS)
+def test_literals(value):
+    found = from_lexical(*to_lexical(value))
+    assert (found, type(found)) == (value, type(value))
+
+
+@quick
+@given(st.lists(st.text() | st.integers() | st.binary(), max_size=3))
+def test_the_graphs_that_services_exchange(values):
+    triples = {("<urn:x#a>", "<urn:x#p>", to_term(value)) for value in values}
+    assert set(read_triples(to_ntriples(triples), "application/n-triples", "the reply", "urn:x")) == triples
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+@few
+@given(rows=st.lists(st.tuples(WORDS, CHANCES, CHANCES), min_size=1, max_size=4, unique_by=lambda row: row[0]))
+def test_decoded_tables(folder, suffix, rows):
+    dog = regr.Concept("dog")
+    dog.is_a(regr.Concept("animal"))
+    write_table(folder / "scores.csv", ["id", "dog", "animal"], rows)
+    decode_table(dog.graph, folder / "scores.csv", folder / f"b{suffix}")
+    table = open_table(folder / f"b{suffix}")
+    # The scores are estimates, so dog alone is given up unless it is likelier than that there is no animal.
+    both = [dog > 0.5 and (animal > 0.5 or dog + animal > 1) for _, dog, animal in rows]
+    expected = [[is_both, is_both or row[2] > 0.5] for is_both, row in zip(both, rows, strict=True)]
+    assert table.first.texts(0) == [row[0] for row in rows]
+    assert table.truths(table.first, [1, 2]).tolist() == expected
+    assert not check_table(dog.graph, folder / f"b{suffix}").findings
+
+
+@pytest.mark.filterwarnings("ignore::regr.InputWarning")
+@pytest.mark.parametrize("suffix", TABLES)
+@few
+@given(names=st.lists(WORDS, min_size=2, max_size=2, unique_by=folded), sizes=st.lists(st.floats(-9, 9), min_size=1))
+@example(names=["1", ";"], sizes=[1.0, -4.0])
+def test_a_programs_predictions(folder, suffix, names, sizes):
+    row = regr.Concept("row")
+    row["size"] = ReaderSensor("size")
+    for number, name in enumerate(names):
+        concept = regr.Concept(f"class {number}", graph=row.graph)
+        concept["label"] = LabelSensor("labels", name)
+        concept["label"] = LogisticRegressionLearner(row["size"])
+    program = regr.Program(row, epochs=2, learning_rate=1, progress=False)
+    program.fit([{"size": 1.0, "labels": names}, {"size": -1.0, "labels": []}, {"size": 0.0, "labels": names[0]}])
+    predictions = program.predict([{"size": size} for size in sizes])
+    program.write(folder / f"c{suffix}", predictions)
+    assert list(program.read(folder / f"c{suffix}")) == [prediction.labelled() for prediction in predictions]
+
+
+@few
+@given(st.lists(st.tuples(WORDS, WORDS, WORDS | st.integers(0, 3)), min_size=1, unique_by=lambda row: row[:2]))
+def test_a_combiner_of_labels(folder, drawn):
+    answers = [*drawn, ("first item", "expert", "yes"), ("second item", "expert", "no")]
+    combiner = LabelCombiner().fit(answers)
+    combiner.save(folder / "combiner")
+    loaded = LabelCombiner.load(folder / "combiner")
+    assert (loaded.classes, loaded.combine(answers)) == (combiner.classes, combiner.combine(answers))
+
+
+@few
+@given(method=st.sampled_from(sorted(METHODS)), seed=st.integers(0, 999))
+def test_a_combiner_of_spans(folder, method, seed):
+    documents = simulate(8, seed=seed)
+    combiner = SpanCombiner(method).fit(documents[:6])
+    combiner.save(folder / "spans")
+    assert SpanCombiner.load(folder / "spans").predict(documents[6:]) == combiner.predict(documents[6:])
+
+
+@quick
+@given(st.sampled_from([Decaying, Informed, Watchful]), st.lists(st.tuples(WORDS, WORDS, st.floats(0, 1)), max_size=9))
+def test_a_router(folder, policy, calls):
+    def replayed(router):
+        chosen = []
+        for node, agent, utility in calls:
+            task = Task()
+            chosen.append(router.pass_on(task, node, [f"agent {agent}", "spare"]))
+            router.feedback(task, utility)
+        return chosen
+
+    router = Router(policy())
+    replayed(router)
+    router.save(folder / "router")
+    loaded = Router.load(folder / "router")
+    assert replayed(loaded) == replayed(router)
+    assert loaded.state().values == router.state().values

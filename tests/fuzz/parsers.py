@@ -1,12 +1,15 @@
 """Each parser of regr's own, with small valid inputs for the fuzzer to change."""
 
+import io
 import json
 from pathlib import Path
 
 import regr
+from regr.cli.starter.data import DataOptions, data_starter
 from regr.data import Conll, EntityRelationCorpus, JsonLines, Tabular
 from regr.data.exchange import read_samples
 from regr.data.keys import Keys
+from regr.experts import LabelCombiner
 from regr.experts.services.sparql.parser import parse_pattern
 from regr.facts import read_facts
 from regr.rdf.namespaces import OWL, RDF, RDFS, SHACL, XSD
@@ -14,6 +17,7 @@ from regr.rules import RuleBase
 from regr.rules.files import open_examples
 from regr.rules.swrl import Rules
 from regr.sensor.glove import read_vectors
+from regr.tables import decode_table
 
 TESTS = Path(__file__).parents[1]
 PREFIXES = "".join(
@@ -96,6 +100,62 @@ Rule: (r some (A and C))(?x), r(?x, ?y), name(?y, "a"^^xsd:string), DifferentFro
 """
 SPARQL = """PREFIX : <urn:x#> { ?a a :A ; :r ?b , [ :d 1.5 ] . OPTIONAL { ?b :name "a"@en } # comment
 FILTER (?b > 3 && regex(str(?a), "^x") || !bound(?b)) }"""
+CATALOG = """<?xml version="1.0"?><catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog" prefer="public">
+<group xml:base="./"><uri id="a" name="http://example.org/other#" uri="other%2Eomn"/></group></catalog>"""
+ANSWERS = "item,expert,label,confidence,against\n1,a,dog,0.9,0\n1,b,cat,,1\n2,a,Cat,0.5,\n2,b,,1,0\n"
+LABELLED = "id,size,colour,kind,tame\n" + "".join(
+    f"{n},{n % 4}.5,r{n % 3},{'dog|animal' if n % 2 else 'cat'},0\n" for n in range(12)
+)
+TAGGED = '{"tokens": ["a", "b"], "tags": ["B-dog", "O"]}\n{"tokens": ["c"], "tags": ["B-cat"]}\n'
+LINKED = '{"words": ["a", "b"], "kinds": [["dog"], []], "relations": [[0, 1, "r"]]}\n' * 2
+OFFSETS = '{"text": "a b", "gold": [[0, 1, "dog"]]}\n' * 2
+
+
+def _pets():
+    animal, dog, cat, owns = map(regr.Concept, ["animal", "dog", "cat (tame)", "owns"])
+    dog.is_a(animal)
+    cat.is_a(animal)
+    owns.has_a(animal, dog)
+    return animal.graph
+
+
+def _beside(path, name, text):
+    """Return a file in the same folder, which is written only once."""
+    file = path.with_name(name)
+    if not file.exists():
+        file.write_text(text)
+    return file
+
+
+def _why(path):
+    scores = _beside(path, "scores.csv", 'id,animal,dog,cat (tame)\n1,0.2,0.9,0.6\n"a, (b)",0.5,0.1,0.1\n')
+    pairs = _beside(path, "pairs.csv", 'subject,object,owns\n1,"a, (b)",0.8\n')
+    decode_table(_pets(), scores, io.StringIO(), pairs=pairs, pairs_output=path.with_name("out.csv"), why=[_text(path)])
+
+
+def _catalog(path):
+    _beside(path, "other.omn", "Ontology: Class: b")
+    path.replace(path.with_name("catalog-v001.xml"))
+    regr.load_ontology(_beside(path, "main.omn", "Ontology: <urn:main> Import: <http://example.org/other>"))
+
+
+def _answers(path):
+    LabelCombiner().fit(path).combine(path)
+
+
+def _gold(path):
+    LabelCombiner().fit(_beside(path, "answers.csv", ANSWERS), path)
+
+
+def _costs(path):
+    answers = _beside(path, "answers.csv", ANSWERS)
+    LabelCombiner(costs=path).fit(answers).combine(answers)
+
+
+def _starter(path):
+    labels = ["kind"] if path.suffix == ".csv" else []
+    starter = data_starter(None, path, path.parent, DataOptions(labels, [], [], {}))
+    compile(starter.files["program.py"], "program.py", "exec")
 
 
 def _tabular(path):
@@ -141,4 +201,11 @@ PARSERS = {
     "rule-base": (".rules", RuleBase.load, [_text(TESTS / "rules/data/format_1.rules")]),
     "swrl": (".swrl", Rules, [SWRL]),
     "sparql": (".rq", lambda path: parse_pattern(_text(path)), [SPARQL]),
+    "why": (".txt", _why, ["dog(1)", "cat (tame)(a, (b))", "owns(1, a, (b))"]),
+    "catalog": (".xml", _catalog, [CATALOG]),
+    "answers": (".csv", _answers, [ANSWERS]),
+    "gold": (".csv", _gold, ["item,label\n1,dog\n2,cat\n3,\n"]),
+    "costs": (".csv", _costs, ["expert,cost\na,1.5\nb,0\n"]),
+    "new-table": (".csv", _starter, [LABELLED]),
+    "new-corpus": (".jsonl", _starter, [TAGGED, LINKED, OFFSETS]),
 }
