@@ -29,7 +29,9 @@ from regr_solvers.greedy import greedy
 
 SMALL_SAMPLE = 32  # rows, up to which all the chains of a sample can be grounded at once
 CROWDED_SHARE = 1 / 3  # of a sample's pairs
-MOST_GREEDY_SECONDS = 10  # after which the worst pairs of a large sample are left unconsidered
+# After the call's own time limit, kept within these bounds, the worst pairs of a large sample are left unconsidered.
+LEAST_GREEDY_SECONDS = 1
+MOST_GREEDY_SECONDS = 10
 
 
 class ConsistentOutput(NamedTuple):
@@ -163,7 +165,8 @@ class LazyProgram:
         kept facts need no more instances, they were all rightly kept.
         """
         all_seeds = self._seeds
-        give_up_at = monotonic() + MOST_GREEDY_SECONDS
+        seconds = min(max(solver.time_limit, LEAST_GREEDY_SECONDS), MOST_GREEDY_SECONDS)
+        give_up_at = monotonic() + seconds
         true = None
         for seeds in self._growing_seeds(scores_of):
             self._seeds = seeds

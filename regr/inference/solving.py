@@ -46,11 +46,12 @@ class TimedSolver:
         if progress is not None and not callable(progress):
             raise InputError(f"progress is a function of one argument, such as print, not {progress!r}.")
         self.backend = backend
+        self.time_limit = inf if time_limit is None else time_limit
         self._progress = progress
         self.watch: Callable[[], None] | None = None
         self._started = monotonic()
         self._last_report = self._started
-        self.deadline = inf if time_limit is None else self._started + time_limit
+        self.deadline = self._started + self.time_limit
 
     @property
     def is_out_of_time(self) -> bool:

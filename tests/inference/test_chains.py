@@ -206,7 +206,7 @@ def test_an_answer_that_is_cut_short_is_no_worse_than_greedy(order, rows, count)
 
 
 def test_a_large_noisy_sample_settles_for_its_best_pairs_if_even_greedy_takes_too_long(order, monkeypatch):
-    monkeypatch.setattr(lazy, "MOST_GREEDY_SECONDS", 0)
+    monkeypatch.setattr(lazy, "LEAST_GREEDY_SECONDS", 0)
     rng = np.random.default_rng(0)
     pairs, scores = some_pairs(rng, 101, 600), rng.uniform(1, 2, (600, 1))
     out = order(np.zeros((101, 0)), pairs, scores, time_limit=0)
