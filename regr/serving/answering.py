@@ -18,7 +18,7 @@ from pydantic_core import to_json
 
 from regr.data.keys import InputWarning
 from regr.data.writing import array_as_list
-from regr.errors import RegrError
+from regr.errors import OntologyError
 from regr.logic.shapes import UnenforcedShapeWarning
 from regr.serving.messages import RawReply, RawRequest
 from regr.serving.openapi import openapi_document
@@ -47,12 +47,18 @@ class Answerer:
         An example is made up from the types alone, so the model may refuse it. The description then goes without.
         """
         for name, operation in self.operations.items():
-            accepted = []
-            for example in operation.examples:
-                with suppress(RegrError, ValidationError), _noting():
-                    operation.answer(self._checkers[name].validate_json(json.dumps(example)))
-                    accepted.append(example)
+            accepted = [example for example in operation.examples if self._accepts(name, example)]
             self.operations[name] = operation._replace(examples=accepted)
+
+    def _accepts(self, name: str, example: Content) -> bool:
+        try:
+            with _noting():
+                self.operations[name].answer(self._checkers[name].validate_json(json.dumps(example)))
+        except OntologyError:  # such as an inconsistent one, on which every request would fail
+            raise
+        except Exception:
+            return False
+        return True
 
     def replies(self, job: list[RawRequest]) -> list[RawReply]:
         """Return the reply to each request, in their order."""

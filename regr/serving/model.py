@@ -8,10 +8,12 @@ from pydantic import Field
 
 from regr.data import Sample
 from regr.data.statements import rounded
+from regr.errors import InputError
 from regr.program import Prediction, Program
 from regr.program.decoding.layout import shown
 from regr.program.predictions.outcome import Outcome
 from regr.program.predictions.prediction import Fact
+from regr.rules.swrl import LimitError
 from regr.sensor import SensorError
 from regr.sensor.batch import batches
 from regr.serving.bodies import Identifier, answer_type, described, list_of, record_type, request_type, solved
@@ -114,6 +116,8 @@ class ServedModel:
                     outcome = Outcome(self._model, batch, time_limit=seconds)
             except SensorError as error:
                 raise _for_client(error) from error.__cause__
+            except LimitError as error:  # the rules would derive too much from these samples
+                raise InputError(str(error)) from None
             gap += outcome.gap
             predictions += [Prediction(outcome, place) for place in range(len(batch.samples))]
         return predictions, gap

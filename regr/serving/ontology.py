@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 
+from regr.data.keys import note
 from regr.data.matching import ConceptFinder
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
@@ -18,7 +19,8 @@ from regr.tuning import Tuned
 
 _TABLE_KEYS = ("rows", "pairs", "atom")
 _FACT_KEYS = ("facts", "known", "fact")
-_MOST_EXAMPLE_COLUMNS = 3
+_MOST_EXAMPLE_CONCEPTS = 3
+_EXAMPLE_SCORE = 0.75
 
 _Term: Any = one_of(str | int | float | bool, "a text, a number, true or false")
 
@@ -26,11 +28,17 @@ _Term: Any = one_of(str | int | float | bool, "a text, a number, true or false")
 def served_ontology(
     graph: Graph, tuned: Tuned | None, tables: ServedTables, facts: ServedFacts, limits: ServingLimits
 ) -> Served:
+    def has_table(request: Content) -> bool:
+        is_table = _has_table(request)
+        if is_table and facts.known is not None:
+            note("The server's known facts bear only on facts, and not on a table of scores.")
+        return is_table
+
     def decode(request: Content) -> Content:
-        return tables.decode(request) if _has_table(request) else facts.decode(request)
+        return tables.decode(request) if has_table(request) else facts.decode(request)
 
     def why(request: Content) -> Content:
-        if _has_table(request):
+        if has_table(request):
             _require(request, "atom", '"dog(7)"')
             return tables.why(request)
         _require(request, "fact", '["Ada", "bornIn", "Paris"]')
@@ -38,7 +46,8 @@ def served_ontology(
 
     finder = ConceptFinder(graph)
     classes = _by_spelling(graph.concepts, finder)
-    inputs = _input_fields(list(classes), list(_by_spelling(graph.relations, finder)), tables, facts)
+    relations = _by_spelling(graph.relations, finder)
+    inputs = _input_fields(list(classes), list(relations), tables, facts)
     decided_facts = described(list_of(_decided_fact_type()), "For facts: each that was given or added.")
     labels = list[dict[str, Any]]
     outputs = {
@@ -46,7 +55,7 @@ def served_ontology(
         "pairs": NotRequired[described(labels, "Likewise, its pairs.")],
         "facts": NotRequired[decided_facts],
     }
-    examples = _examples(classes, tuned)
+    examples = _examples(classes, relations, tuned)
     decoding = ServedOperation(
         "Turn scored facts, or a table of scores, into the most probable ones that agree with the ontology.",
         request_type("DecodeRequest", inputs, limits),
@@ -154,15 +163,22 @@ def _decided_fact_type() -> Any:
     return record_type("DecidedFact", fields)
 
 
-def _examples(classes: dict[str, Concept], tuned: Tuned | None) -> list[Content]:
-    """Return a table and some facts about a few classes: those that a tuning knows, if there is one."""
-    known = [name for name, concept in classes.items() if tuned is None or concept.iri in tuned.predicates]
-    names = known[:_MOST_EXAMPLE_COLUMNS]
-    if not names:
-        return []
-    row = {"id": "x", **dict.fromkeys(names, 0.75)}
-    facts = [{"subject": "x", "predicate": "type", "object": name, "confidence": 0.75} for name in names]
-    return [{"rows": [row]}, {"facts": facts}]
+def _examples(classes: dict[str, Concept], relations: dict[str, Concept], tuned: Tuned | None) -> list[Content]:
+    """Return a table and some facts about a few concepts: those that a tuning knows, if there is one."""
+
+    def first_few(concepts: dict[str, Concept]) -> list[str]:
+        fitting = [name for name, concept in concepts.items() if tuned is None or concept.iri in tuned.predicates]
+        return fitting[:_MOST_EXAMPLE_CONCEPTS]
+
+    columns = first_few(classes)
+    claims = [("type", name) for name in columns] + [(name, "y") for name in first_few(relations)]
+    facts = [{"subject": "x", "predicate": verb, "object": end, "confidence": _EXAMPLE_SCORE} for verb, end in claims]
+    examples: list[Content] = []
+    if columns:
+        examples.append({"rows": [{"id": "x", **dict.fromkeys(columns, _EXAMPLE_SCORE)}]})
+    if facts:
+        examples.append({"facts": facts})
+    return examples
 
 
 def _with_question(example: Content) -> Content:

@@ -6,9 +6,9 @@ request gives those columns, as the table does.
 """
 
 from collections.abc import Mapping, Sequence
-from math import nan
 from typing import Annotated, Any, NamedTuple, NotRequired
 
+import numpy as np
 from pydantic import Field
 
 from regr.data import Sample, Tabular
@@ -25,6 +25,9 @@ _CHARACTERS_AN_ITEM = 10
 class _ValueType(NamedTuple):
     kind: Any
     example: Any
+
+
+_PART_OF_VECTOR = _ValueType(one_of(float | bool, "a number, true or false") | None, 1)
 
 
 class SampleFields:
@@ -57,7 +60,7 @@ class SampleFields:
         for key in dict.fromkeys(self._keys.plain):
             if key in self._vectors:
                 for column in self._vectors[key]:
-                    self._add(column, self._cell_type("number"), f"A part of {key!r}.", is_required=True)
+                    self._add(column, _PART_OF_VECTOR, f"A part of {key!r}.", is_required=True)
             elif key in readers:
                 node = readers[key]
                 purpose = f"Read for {node.properties[0]}."
@@ -73,7 +76,7 @@ class SampleFields:
         for key in self._gold_keys:
             sample.pop(key, None)
         for key, columns in self._vectors.items():
-            sample[key] = [nan if given[column] is None else given[column] for column in columns]
+            sample[key] = np.array([given[column] for column in columns], self._keys.vector_type)  # None becomes NaN
         return sample
 
     def warnings(self, samples: Sequence[Mapping[str, Any]]) -> list[str]:

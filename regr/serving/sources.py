@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -49,15 +48,20 @@ class OntologySource(NamedTuple):
     imports: Sequence[FileName]
 
     def open(self, limits: ServingLimits) -> Served:
+        from regr.logic.form import Predicate
         from regr.serving.facts import ServedFacts
         from regr.serving.ontology import served_ontology
         from regr.serving.tables import ServedTables
         from regr.tables.options import open_ontology, require_lists
-        from regr.tuning import Tuned
+        from regr.tuning.tuned import open_tuned
 
         require_lists(softmax=self.softmax, keep=self.keep, imports=self.imports)
         graph = open_ontology(self.ontology, self.imports)
-        tuned = Tuned.load(self.tuned) if isinstance(self.tuned, str | PathLike) else self.tuned
+        tuned = None
+        if self.tuned is not None:
+            predicates = [Predicate(concept.iri, 1) for concept in graph.concepts]
+            predicates += [Predicate(relation.iri, 2) for relation in graph.relations]
+            tuned = open_tuned(self.tuned, predicates)
         shared: dict[str, Any] = {"log_odds": self.log_odds, "mapping": self.mapping, "base": self.base}
         own_files = [self.ontology, *self.imports]
         facts = ServedFacts(graph, tuned, self.known, own_files, **shared)

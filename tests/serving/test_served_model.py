@@ -2,17 +2,22 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from time import sleep
 
 import psutil
 import pytest
 from openapi_spec_validator import validate
 
+import regr
+from regr.data import Tabular
 from regr.program import load_script
+from regr.sensor import DenseLearner, ReaderSensor
 from regr.serving import ServingLimits, model_app
 from regr.serving.answering import Answerer
 from regr.serving.messages import RawRequest
 from regr.serving.model import ServedModel
+from regr.serving.sources import ModelSource
 from tests.support.serving import answer, client_of, validator
 
 SCRIPT = '''
@@ -179,6 +184,38 @@ def test_requests_in_one_job_are_answered_as_if_alone(program):
     for request, reply in zip(job, together, strict=True):
         [alone] = answerer.replies([request])
         assert (reply.status, json.loads(reply.body)) == read(alone)
+
+
+def answered_from(folder, body):
+    """Return the answer of a model that is served from its folder alone, and its sample's description."""
+    answerer = Answerer(ModelSource(folder, None, ()).open(LIMITS))
+    [reply] = answerer.replies([RawRequest("predict", json.dumps(body).encode())])
+    return json.loads(reply.body), answerer.description()["components"]["schemas"]["Sample"]
+
+
+def test_a_model_needs_no_script():
+    folder = Path(__file__).parents[1] / "program" / "menu_v3"
+    samples = [{"name": "Margherita", "toppings": ["tomato", "ham"]}]
+    [prediction] = regr.load(folder).predict(samples)
+    [answered] = answered_from(folder, {"samples": samples})[0]["predictions"]
+    assert samples[0] | answered["labels"] == prediction.labelled()
+
+
+def test_a_table_is_sent_by_its_columns_and_any_property_is_answered(tmp_path):
+    item = regr.Concept("item")
+    item["size"] = ReaderSensor("size")
+    item["price"] = ReaderSensor("price")
+    item["price"] = DenseLearner(item["size"], size=1)
+    table = tmp_path / "items.csv"
+    table.write_text("height,width,price\n1,2,3.5\n2,5,7.5\n")
+    program = regr.Program(item.graph, Tabular(size=["height", "width"]), epochs=1, progress=False)
+    program.fit(table, out=tmp_path / "model")
+    samples = [{"height": 1, "width": 2}, {"height": 2, "width": 5.0}]
+    answered, described = answered_from(tmp_path / "model", {"samples": samples})
+    expected = [{"price": pytest.approx(each[item["price"]])} for each in program.predict(table)]
+    assert [each["labels"] for each in answered["predictions"]] == expected
+    assert described["required"] == ["height", "width"]
+    assert expected[0] != answered["predictions"][1]["labels"]
 
 
 def test_others_are_answered_while_one_request_cannot_be_interrupted(client, program, folder):

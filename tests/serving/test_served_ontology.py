@@ -15,11 +15,12 @@ from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 import regr
-from regr.serving import ServingLimits, connections, ontology_app
+from regr.serving import ServingApp, ServingLimits, connections, ontology_app
 from regr.serving.answering import Answerer
 from regr.serving.messages import RawRequest
 from regr.serving.sources import OntologySource
 from tests.support.serving import answer, client_of
+from tests.support.unforkable import ThreadedSource
 
 ONTOLOGY = """
 Ontology: <http://example.org/people>
@@ -33,6 +34,7 @@ TITLES = ("subject", "predicate", "object", "confidence")
 TRIPLES = [("Ada", "bornIn", "London", 0.9), ("Ada", "bornIn", "Paris", 0.6), ("London", "type", "Person", 0.7)]
 FACTS = [dict(zip(TITLES, triple, strict=True)) for triple in TRIPLES]
 ROWS = {"rows": [{"id": 7, "Person": 0.4, "Author": 0.9, "City": 0.6}]}
+TUNING = Path(__file__).parents[1] / "tuning" / "tuning_v1"
 JSON = {"Content-Type": "application/json"}
 LIMITS = ServingLimits(max_bytes=200_000, body_seconds=0.5)
 
@@ -54,6 +56,8 @@ def answerer_of(ontology, **options):
     """Return a function that answers a request in this process."""
     defaults = dict.fromkeys(OntologySource._fields[1:]) | {"softmax": (), "keep": (), "imports": ()}
     answerer = Answerer(OntologySource(ontology, **defaults | options).open(LIMITS))
+
+    answerer.warm_up()
 
     def ask(body):
         [reply] = answerer.replies([RawRequest("decode", json.dumps(body).encode())])
@@ -122,6 +126,7 @@ def test_the_servers_known_facts_count_but_are_not_shown(ontology, tmp_path):
     ask = answerer_of(ontology, known=known)
     decoded = ask({"facts": FACTS[:1]})
     assert [(fact["outcome"], fact["given"]) for fact in decoded["facts"]] == [("dropped", ["Ada bornIn Paris"])]
+    assert "only on facts" in ask(ROWS)["warnings"][0]
     assert "known is no field" in ask({"facts": FACTS, "known": FACTS})["message"]
 
 
@@ -138,13 +143,12 @@ def test_facts_are_decoded_as_if_there_had_been_no_earlier_ones(ontology):
 
 
 def test_a_tuning_is_applied():
-    folder = Path(__file__).parents[1] / "tuning" / "tuning_v1"
-    iris = regr.Tuned.load(folder).predicates
+    iris = regr.Tuned.load(TUNING).predicates
     graph = regr.Graph(*(regr.Concept(f"r{number}", iri=iri, relation=True) for number, iri in enumerate(iris)))
     triples = [("a", "r0", "b", 0.3), ("b", "r1", "c", 0.3), ("a", "r0", "d", 0.6)]
-    decoded = answerer_of(graph, tuned=folder)({"facts": [dict(zip(TITLES, each, strict=True)) for each in triples]})
+    decoded = answerer_of(graph, tuned=TUNING)({"facts": [dict(zip(TITLES, each, strict=True)) for each in triples]})
     texts = [fact["text"] for fact in decoded["facts"]]
-    assert texts == list(map(str, regr.decode_facts(graph, triples, tuned=folder)))
+    assert texts == list(map(str, regr.decode_facts(graph, triples, tuned=TUNING)))
     assert texts != list(map(str, regr.decode_facts(graph, triples)))
 
 
@@ -244,6 +248,20 @@ def test_slow_and_endless_senders_are_cut_off(client, monkeypatch):
 def test_it_can_be_mounted(client):
     mounted = TestClient(Starlette(routes=[Mount("/regr", client.app)]))
     assert mounted.post("/regr/decode", json=ROWS).json() == answer(client, "decode", ROWS)
+
+
+def test_what_a_fork_would_break_is_loaded_anew_in_each_worker():
+    with ServingApp(ThreadedSource(), ServingLimits(workers=1)) as app:
+        assert TestClient(app).post("/ask", json={}).json()["has_helper"]
+
+
+def test_a_server_that_could_answer_nothing_does_not_start(ontology, tmp_path):
+    with pytest.raises(regr.InputError, match="tuning is for other classes"):
+        answerer_of(ontology, tuned=TUNING)
+    path = tmp_path / "inconsistent.omn"
+    path.write_text(ONTOLOGY + "Individual: Ada  Types: Person, City")
+    with pytest.raises(regr.InconsistentOntologyError):
+        answerer_of(path)
 
 
 def test_errors_of_loading_and_of_limits_are_raised_at_once(tmp_path):
