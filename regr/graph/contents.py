@@ -93,6 +93,7 @@ class GraphContents(Generic[AnyConcept]):
         for concept in new_concepts:
             self.register(concept)
         self.names.aliases.absorb(other.names.aliases)
+        self.names.wordings |= other.names.wordings
         self.stated += other.stated
         self.links += other.links
         self.linked |= other.linked

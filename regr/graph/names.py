@@ -5,6 +5,7 @@ which explanations show.
 """
 
 from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
 
 from regr.errors import UnknownConceptError, suggestion
 from regr.graph.aliases import Aliases
@@ -16,6 +17,14 @@ STRUCTURE = "urn:regr:structure#"
 LABEL = "label"  # the property that says whether its concept holds
 
 
+class Wording(NamedTuple):
+    """What an ontology calls something, and how it defines it in words."""
+
+    title: str
+    labels: tuple[str, ...] = ()
+    definition: str = ""
+
+
 class Names:
     """An index of everything that a graph's concepts are called. It holds text only, so it pickles.
 
@@ -24,11 +33,13 @@ class Names:
 
     Attributes:
         aliases: the prefixes of its ontology, and the terms that were merged or withdrawn.
+        wordings: by IRI, those of the data properties and individuals that have any. A concept holds its own.
     """
 
     def __init__(self, title: str) -> None:
         self.title = title
         self.aliases = Aliases()
+        self.wordings: dict[str, Wording] = {}
         self._name_of: dict[str, str] = {}
         self._title_of: dict[str, str] = {}
         self._by_name: dict[str, list[str]] = {}

@@ -14,7 +14,7 @@ from regr.graph import Concept, Graph
 from regr.graph.aliases import obo_id
 from regr.graph.axioms import Axiom, Declaration, Header, MissingImport, Reasoner, checked_time_limit
 from regr.graph.expressions import DataRole, Individual, Named, Role, Value
-from regr.graph.names import STRUCTURE
+from regr.graph.names import STRUCTURE, Wording
 from regr.owl.attributes import declare_data_properties
 from regr.owl.definitions import english_text, read_definitions
 from regr.owl.document import NO_LANGUAGE, OntologyDocument, ReadError, data_value
@@ -155,23 +155,33 @@ def _build_graph(title: str, documents: list[OntologyDocument], extra_axioms: It
             labels[successor].add(label)
     definitions = read_definitions(documents)
     for iri in sorted({entity.iri for entity in entities if isinstance(entity, Named)}):
-        _add_concept(graph, iri, labels[iri], definitions.get(iri, ""), relation=False)
+        _add_concept(graph, iri, _wording(iri, labels, definitions), relation=False)
     for iri in sorted({entity.iri for entity in entities if isinstance(entity, Role)}):
         if not _restore_structure(graph, iri):
-            _add_concept(graph, iri, labels[iri], definitions.get(iri, ""), relation=True)
-    axioms.update(Declaration(entity) for entity in entities if isinstance(entity, Individual | DataRole))
+            _add_concept(graph, iri, _wording(iri, labels, definitions), relation=True)
+    for entity in entities:
+        if isinstance(entity, Individual | DataRole):
+            axioms.add(Declaration(entity))
+            if labels.get(entity.iri) or entity.iri in definitions:
+                graph.names.wordings[entity.iri] = _wording(entity.iri, labels, definitions)
     graph.add(sorted(axioms, key=repr))
     graph.add_shapes(shape for document in documents for shape in document.shapes)
     declare_data_properties(graph)
     return graph
 
 
-def _add_concept(graph: Graph, iri: str, labels: set[Value], definition: str, *, relation: bool) -> None:
-    """Add a concept that is named after the end of its IRI. Its title is its English or untagged label."""
-    name = local_name(iri)
-    texts = sorted({label.text for label in labels})
-    title = english_text(labels) or name
-    Concept(name, iri=iri, labels=texts, title=title, definition=definition, relation=relation, graph=graph)
+def _wording(iri: str, labels: dict[str, set[Value]], definitions: dict[str, str]) -> Wording:
+    """An entity's title is its English or untagged label, or else the end of its IRI."""
+    own_labels = labels.get(iri, set())
+    title = english_text(own_labels) or local_name(iri)
+    texts = sorted({label.text for label in own_labels})
+    return Wording(title, tuple(texts), definitions.get(iri, ""))
+
+
+def _add_concept(graph: Graph, iri: str, wording: Wording, *, relation: bool) -> None:
+    """Add a concept that is named after the end of its IRI."""
+    title, labels, definition = wording
+    Concept(local_name(iri), iri=iri, labels=labels, title=title, definition=definition, relation=relation, graph=graph)
 
 
 def _restore_structure(graph: Graph, iri: str) -> bool:

@@ -111,3 +111,12 @@ def test_equivalent_and_unsatisfiable_classes_are_hermits(shared_data, name):
     found = {(one, other) for one in above for other in above if one != other and leaders[one] == leaders[other]}
     assert expected
     assert found == expected
+
+
+def test_namesakes_are_told_apart(write):
+    text = """Prefix(:=<http://example.org/#>) Prefix(foaf:=<http://xmlns.com/foaf/0.1/>) Ontology(
+        EquivalentClasses(:Person foaf:Person <http://schema.org/Person>)
+        ClassAssertion(:Person :p1) AnnotationAssertion(rdfs:label :p1 "Ann")
+        ClassAssertion(:Person :p2) AnnotationAssertion(rdfs:label :p2 "Ann"))"""
+    titles = {each["title"] for each in graph_record(regr.load_ontology(write(text)))["entities"]}
+    assert titles == {"Person", "foaf:Person", "Person (schema.org)", "Ann (p1)", "Ann (p2)"}

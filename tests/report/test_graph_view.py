@@ -94,6 +94,17 @@ def test_data_properties_and_individuals_can_be_found_and_opened(visit, shop):
     expect(term(page, "Individuals")).to_have_text("cola")
 
 
+def test_an_individual_is_found_by_its_label_and_has_its_definition(visit, written, write):
+    text = """Prefix(:=<http://example.org/#>) Ontology(ClassAssertion(:City :Q90)
+        AnnotationAssertion(rdfs:label :Q90 "Paris"@en) AnnotationAssertion(rdfs:label :Q90 "París"@es)
+        AnnotationAssertion(rdfs:label :Q90 "Parigi"@it) AnnotationAssertion(rdfs:comment :Q90 "On the Seine."))"""
+    page = visit(written(regr.load_ontology(write(text))), "find=parigi")
+    page.get_by_role("status").get_by_role("button", name="Paris").click()
+    expect(term(page, "Definition")).to_have_text("On the Seine.")
+    expect(term(page, "Axioms")).to_contain_text("Paris Type City")
+    assert "node=Q90" in page.url
+
+
 def test_each_relation_is_captioned_with_its_true_domain_and_range(visit, shop):
     captions = {
         "hasBrand": "(Firm or Product) → Brand",

@@ -52,7 +52,7 @@ class EntityText {
       caption(unenforced.length && `${counted(unenforced.length, "axiom")} not enforced`, "flag unenforced"),
       caption(this.#signature(entity)),
       caption(inBrief("type", entity.types.map((text) => this.#plain(text)))),
-      caption(inBrief(isIndividual ? "same as" : "equivalent to", [...equivalents, ...equals]), "equivalence"),
+      caption(inBrief(isIndividual ? "same as" : "equivalent to", [...equivalents, ...equals])),
       caption(inBrief("contains", this.#titles(entity.parts), LISTED_NAMES)),
       caption(inBrief("not", this.#titles(entity.rivals))),
       caption(kinds && counted(kinds, entity.exclusive ? "disjoint kind" : "kind")),
@@ -79,7 +79,7 @@ class EntityText {
       ["Sensors", this.lines(sensors)],
       ...this.extras(number),
       ["Axioms", entity.sources.length && verdictSections(this, entity.sources, number)],
-      ["Labels", entity.labels.filter((label) => label !== entity.title).join(", ")],
+      ["Labels", entity.labels.join(", ")],
       ["IRI", html("code", { class: "iri" }, entity.iri)],
     ]);
     return html("div", { class: "details" }, entity.unsatisfiable && whyNever(this, entity), terms);

@@ -27,7 +27,8 @@ class EntityTrees {
     for (const tree of trees) tree.classList.add("tree");
     const listeners = {
       onkeydown: (event) => this.#steer(event),
-      onpointerover: ({ target }) => this.#hover(target.closest(".concept")),
+      // Not pointerover, which also fires when opening details slides another box under a pointer at rest.
+      onpointermove: ({ target }) => this.#hover(target.closest(".concept")),
       onpointerleave: () => this.#hover(null),
     };
     this.element = html("div", { class: `picture of-${trees.length}`, ...listeners }, trees, this.#arrows);
@@ -63,6 +64,7 @@ class EntityTrees {
     box?.querySelector(".name").setAttribute("aria-expanded", "true");
     box?.append(this.#words.details(numberOfBox(box)));
     this.#selected = box;
+    this.#hovered = null;
     this.#drawArrows();
   }
 

@@ -10,16 +10,15 @@ from collections import defaultdict
 from regr.graph import Concept, Graph
 from regr.graph.axioms import Axiom, ClassAssertion, EquivalentClasses
 from regr.graph.expressions import THING, And, AnyRole, DataRole, Individual, Named, Role
-from regr.graph.manchester import quoted
 from regr.logic.inspection import Inspection
 from regr.logic.ontology import IncompleteReasoningWarning
-from regr.rdf.iris import local_name
 from regr.report.concepts import colour_numbers
 from regr.report.page import Record
 from regr.report.picture.entities import EntityIndex, LinkedText, entity_of
 from regr.report.picture.findings import SourceList, overall_record, unsatisfiable_records
 from regr.report.picture.hierarchy import Disjointness, EntityHierarchy
 from regr.report.picture.signatures import EndBound, Signatures, alternatives
+from regr.report.picture.titles import naming_records
 
 _SORTS = {Named: "class", Role: "relation", DataRole: "data property", Individual: "individual"}
 
@@ -36,15 +35,15 @@ def graph_record(graph: Graph, time_limit: float | None = None) -> Record:
     index = EntityIndex(graph, inspection.axioms)
     sources = SourceList(graph, inspection, index)
 
-    records = [_naming_fields(graph, entity) for entity in index.entities]
+    records = naming_records(index, graph.names)
     _add_concept_fields(records, graph, index)
     _add_hierarchy(records, inspection, index)
     _add_signatures(records, Signatures(graph, inspection.axioms), index)
     _add_descriptions(records, inspection.axioms, index)
     for number, reason in unsatisfiable_records(inspection, index).items():
         records[number]["unsatisfiable"] = reason
-    for number, record in enumerate(records):
-        record["sources"] = sources.mentioning(number)
+    for number, entity in enumerate(index.entities):
+        records[number] |= {"sort": _SORTS[type(entity)], "iri": entity.iri, "sources": sources.mentioning(number)}
 
     return {
         "entities": [_without_empty_fields(record) for record in records],
@@ -58,16 +57,6 @@ def graph_record(graph: Graph, time_limit: float | None = None) -> Record:
     }
 
 
-def _naming_fields(graph: Graph, entity: Named | AnyRole | Individual) -> Record:
-    title = graph.names.shown(entity.iri) or local_name(entity.iri)
-    return {
-        "sort": _SORTS[type(entity)],
-        "iri": entity.iri,
-        "title": title,
-        "quoted": None if quoted(title) == title else quoted(title),  # as an axiom has it
-    }
-
-
 def _add_concept_fields(records: list[Record], graph: Graph, index: EntityIndex) -> None:
     """Add what only classes and relations have, such as sensors."""
     colours = colour_numbers(graph)
@@ -77,9 +66,6 @@ def _add_concept_fields(records: list[Record], graph: Graph, index: EntityIndex)
 
     for number, concept in enumerate(index.concepts):
         records[number] |= {
-            "name": None if concept.name == records[number]["title"] else concept.name,
-            "labels": list(concept.labels),
-            "definition": concept.definition,
             "tuples": _holds_of_tuples(concept),
             "predicted": concept in colours,
             "tone": colours.get(concept, len(colours) + number),
