@@ -37,12 +37,33 @@ class ValueWriter:
     def __init__(self, keys: ConceptKeys) -> None:
         self.parts: dict[str, dict[str, Any]] = {}
         self._keys = keys
+        self._left_out: list[str] = []
+        self._unfinished: set[int] = set()  # the identities of the values that the present one lies in
         self._numbers: dict[int, str] = {}  # by the part's identity
         self._written: list[object] = []  # kept, so that no later part can get the identity of one
         self._class_names: dict[type, str | None] = {}
 
     def data(self, value: Any) -> Any:
-        """Return a value as data, or raise `NotDataError` if it is or holds the user's own code."""
+        """Return a value as data, with None in place of each thing in it that only the script can give."""
+        if id(value) in self._unfinished:
+            self._left_out.append("an argument that contains itself")
+            return None
+        self._unfinished.add(id(value))
+        try:
+            return self._data(value)
+        except NotDataError as code:
+            self._left_out.append(str(code))
+            return None
+        finally:
+            self._unfinished.remove(id(value))
+
+    def take_left_out(self) -> list[str]:
+        """Return what `data` has left out since the last call, each as a phrase such as "the function clean"."""
+        left_out = list(dict.fromkeys(self._left_out))
+        self._left_out.clear()
+        return left_out
+
+    def _data(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
         kind = type(value)

@@ -15,7 +15,6 @@ from regr.graph.graph_data import ConceptKeys, graph_to_data
 from regr.program.blueprint.left_out import OBSERVERS, LeftInScript
 from regr.program.blueprint.values import ValueWriter
 from regr.program.settings import Settings
-from regr.storage.arguments import NotDataError
 
 
 def write_blueprint(
@@ -31,22 +30,22 @@ def write_blueprint(
     writer = ValueWriter(keys)
     needs_script = [f"{target} has a loss function" for target in losses]
 
-    def written(value: object, place: str) -> Any:
-        try:
-            return writer.data(value)
-        except NotDataError as code:
-            needs_script.append(f"{place} has {code}")
-        except RecursionError:
-            needs_script.append(f"{place} has an argument that contains itself")
-        return None
-
     assignments = []
+    named_sensors = set()  # one learner may be on many properties, and is named at the first
     for key, concept in keys.concepts.items():
         for name, sensors in concept.properties.items():
-            assignments += [[key, name, written(sensor, str(concept[name]))] for sensor in sensors]
+            for sensor in sensors:
+                assignments.append([key, name, writer.data(sensor)])
+                left_out = writer.take_left_out()
+                if id(sensor) not in named_sensors:
+                    needs_script += [f"{concept[name]} has {code}" for code in left_out]
+                named_sensors.add(id(sensor))
+    data_format = writer.data(format)
+    needs_script += [f"the data format is {code}" for code in writer.take_left_out()]
+
     blueprint = {
         "needs_script": needs_script,
-        "data_format": written(format, "the data format"),
+        "data_format": data_format,
         **_settings_to_data(settings, writer),
         "weights": [writer.data([target, float(weight)]) for target, weight in weights.items()],
         "assignments": assignments,
@@ -67,11 +66,12 @@ def _settings_to_data(settings: Settings, writer: ValueWriter) -> dict[str, dict
         if isinstance(value, LeftInScript):
             left_in_script[field.name] = value.code
             continue
-        try:
-            data[field.name] = writer.data(value)
-        except NotDataError as code:
-            if field.name not in OBSERVERS:
-                left_in_script[field.name] = str(code)
+        written = writer.data(value)
+        left_out = writer.take_left_out()
+        if not left_out:
+            data[field.name] = written
+        elif field.name not in OBSERVERS:
+            left_in_script[field.name] = left_out[0]
     return {"settings": data, "settings_in_script": left_in_script}
 
 
