@@ -79,6 +79,8 @@ CLASSES = BuiltIns(
         "regr.prompting.local": "LocalModel",
         "regr.prompting.remote": "RemoteModel",
         "regr.rules.learner": "RuleLearner",
+        "regr.rules.swrl.loading": "RuleSources",
+        "regr.rules.swrl.rules": "Rules",
         "regr.rules.swrl.sensor": "RuleSensor",
     }
 )

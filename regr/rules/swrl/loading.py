@@ -9,7 +9,7 @@ axiom is not used in full. A text's `new_iris` are its names that the ontology l
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -40,35 +40,45 @@ _LOOKS_LIKE_RULES = re.compile(r"\)\s*(\.|#.*)?\s*$|->|→|\n|^\s*$")
 
 
 @dataclass
-class _SortedSources:
-    graphs: list[Graph] = field(default_factory=list)
+class RuleSources:
+    """All that some rules are made from, as plain data. A saved model holds this, and so needs none of their files.
+
+    Attributes:
+        axioms, concepts, labels: those of the ontologies, as they were when they were read. The labels are by IRI.
+    """
+
+    has_ontology: bool = False
+    axioms: list[ax.Axiom] = field(default_factory=list)
+    concepts: list[ex.Entity] = field(default_factory=list)
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     rules: list[swrl.SwrlRule] = field(default_factory=list)
     texts: list[tuple[str, str]] = field(default_factory=list)  # each with its name, for errors
 
+    def add_ontology(self, graph: Graph) -> None:
+        self.has_ontology = True
+        self.axioms += graph.axioms
+        for concept in (*graph.concepts, *graph.relations):
+            self.concepts.append(ex.Role(concept.iri) if concept.is_relation else ex.Named(concept.iri))
+            self.labels[concept.iri] = concept.labels
 
-def load(sources: Iterable[Source], leave_out: Iterable[str], unique_names: bool) -> Translator:
-    """Return the clauses and facts of all the sources. The arguments are those of `Rules`."""
-    given = _sort_sources(sources)
-    ontology_axioms = [axiom for graph in given.graphs for axiom in graph.axioms]
-    axioms = list(dict.fromkeys([*ontology_axioms, *given.rules]))
+
+def load(given: RuleSources, leave_out: Iterable[str], unique_names: bool) -> Translator:
+    """Return the clauses and facts of all the sources. The other arguments are those of `Rules`."""
+    axioms = list(dict.fromkeys([*given.axioms, *given.rules]))
 
     entities: list[ex.Entity] = [ex.THING, ex.NOTHING]
     if not unique_names:
         entities.append(DIFFERENT)
-    labels = {}
-    for graph in given.graphs:
-        for concept in (*graph.concepts, *graph.relations):
-            entities.append(ex.Role(concept.iri) if concept.is_relation else ex.Named(concept.iri))
-            labels[concept.iri] = concept.labels
+    entities += given.concepts
     for axiom in axioms:
         entities += axiom.entities()
-    vocabulary = RuleVocabulary(entities, labels)
+    vocabulary = RuleVocabulary(entities, given.labels)
 
     written_rules: list[swrl.SwrlRule] = []
     if given.texts:
         written_rules, text_entities = _read_texts(given, vocabulary)
         entities += text_entities
-        vocabulary = RuleVocabulary(entities, labels)
+        vocabulary = RuleVocabulary(entities, given.labels)
     vocabulary.merge(axiom.members for axiom in axioms if isinstance(axiom, ax.SameIndividual))
 
     translator = Translator(vocabulary, unique_names)
@@ -94,12 +104,14 @@ def load(sources: Iterable[Source], leave_out: Iterable[str], unique_names: bool
     return translator
 
 
-def _sort_sources(sources: Iterable[Source]) -> _SortedSources:
+def read_sources(sources: Sequence[Source]) -> RuleSources:
     """Tell the kinds of source apart, and read those that are files."""
-    given = _SortedSources()
+    if len(sources) == 1 and isinstance(sources[0], RuleSources):  # from a saved model
+        return sources[0]
+    given = RuleSources()
     for source in sources:
         if isinstance(source, Graph):
-            given.graphs.append(source)
+            given.add_ontology(source)
         elif isinstance(source, swrl.SwrlRule):
             given.rules.append(source)
         elif isinstance(source, str) and _LOOKS_LIKE_RULES.search(source):
@@ -109,11 +121,11 @@ def _sort_sources(sources: Iterable[Source]) -> _SortedSources:
             path = Path(os.path.expanduser(source))  # noqa: PTH111
             given.texts.append((read_text(path), str(source)))
         else:
-            given.graphs.append(load_ontology(source))
+            given.add_ontology(load_ontology(source))
     return given
 
 
-def _read_texts(given: _SortedSources, known: RuleVocabulary) -> tuple[list[swrl.SwrlRule], list[ex.Entity]]:
+def _read_texts(given: RuleSources, known: RuleVocabulary) -> tuple[list[swrl.SwrlRule], list[ex.Entity]]:
     """Return the rules of the texts and all that they mention, after looking for typing errors."""
     cursors = [RuleText(text, known, name) for text, name in given.texts]
     rules = [rule for cursor in cursors for rule in cursor.rules()]
@@ -130,7 +142,7 @@ def _read_texts(given: _SortedSources, known: RuleVocabulary) -> tuple[list[swrl
     for entity in suspects:
         if isinstance(entity, ex.Role | ex.DataRole):
             _refuse_mistyped_built_in(local_name(entity.iri))
-    if suspects and given.graphs:
+    if suspects and given.has_ontology:
         name = local_name(suspects[0].iri)
         hint = suggestion(name, (predicate.name for predicate in known.predicates.values()))
         raise UnknownConceptError(

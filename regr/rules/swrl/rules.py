@@ -5,7 +5,9 @@ clauses until nothing new follows, which is forward chaining. A predicate is a c
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
 from regr.errors import InputError
 from regr.graph import expressions as ex
@@ -18,17 +20,18 @@ from regr.rules.swrl.derivation import Derivation, Fact, Provenance
 from regr.rules.swrl.errors import LimitError, RuleContradictionError, RuleError
 from regr.rules.swrl.facts import FactBase, by_predicate
 from regr.rules.swrl.joins import NO_SEEDS, compile_join
-from regr.rules.swrl.loading import Source, load
+from regr.rules.swrl.loading import RuleSources, Source, load, read_sources
 from regr.rules.swrl.relations import Relations
 from regr.rules.swrl.schedule import ClauseSchedule
 from regr.rules.swrl.text import RuleText
 from regr.rules.swrl.translation import require_safe
 from regr.rules.swrl.vocabulary import CLASS, PROPERTY
+from regr.storage.arguments import Declared
 
 _KEPT_PLANS = 64
 
 
-class Rules:
+class Rules(Declared):
     """SWRL rules, with those axioms and facts of their ontology that rules can use.
 
     Args:
@@ -50,11 +53,23 @@ class Rules:
     ) -> None:
         if not all(isinstance(limit, int | float) and limit >= 1 for limit in (max_facts, max_rounds)):
             raise InputError(f"max_facts and max_rounds are positive numbers, not {max_facts!r} and {max_rounds!r}.")
-        self._translator = load(sources, leave_out, unique_names)
+        self._sources = read_sources(sources)
+        self._translator = load(self._sources, leave_out, unique_names)
         self._limits = ChainingLimits(max_facts, max_rounds)
         self._plans: dict[tuple[frozenset[RulePredicate], frozenset[RulePredicate] | None], ChainingPlan] = {}
         self.vocabulary = self._translator.vocabulary
         self.schedule = ClauseSchedule(self._translator.clauses)
+
+    def saved_arguments(self) -> dict[str, Any]:
+        texts = [(text, Path(name).name) for text, name in self._sources.texts]  # without this machine's folders
+        return super().saved_arguments() | {"sources": [replace(self._sources, texts=texts)]}
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        [sources] = arguments["sources"]
+        if not isinstance(sources, RuleSources):  # any text could be a file's name
+            raise ValueError("its rules are not within it")
+        return super().from_arguments(arguments)
 
     @property
     def gaps(self) -> dict[Axiom, str]:
