@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from pathlib import Path
 
 import regr
@@ -18,8 +19,10 @@ from regr.rules.files import open_examples
 from regr.rules.swrl import Rules
 from regr.sensor.glove import read_vectors
 from regr.tables import decode_table
+from tests.support.blueprints import all_said, blueprint_file, forge_text
 
 TESTS = Path(__file__).parents[1]
+MODEL = TESTS / "program" / "menu_v3"
 PREFIXES = "".join(
     f"@prefix {prefix}: <{iri}> .\n"
     for prefix, iri in {"": "urn:x#", "owl": OWL, "rdf": RDF, "rdfs": RDFS, "sh": SHACL, "xsd": XSD}.items()
@@ -173,6 +176,15 @@ def _arff(path):
     regr.load_hierarchy(path)
 
 
+def _blueprint(path):
+    """The checksums are put right, or nothing would get past them."""
+    folder = path.with_name("model")
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(MODEL, folder)
+    forge_text(folder, path.read_bytes())
+    all_said(regr.load(folder), [{"name": "garden", "toppings": ["tomato", "ham"]}])
+
+
 def _text(path):
     return path.read_text(encoding="utf-8", errors="replace")
 
@@ -200,6 +212,7 @@ PARSERS = {
     "shacl": (".ttl", regr.load_ontology, [PREFIXES + SHAPES]),
     "rule-base": (".rules", RuleBase.load, [_text(TESTS / "rules/data/format_1.rules")]),
     "swrl": (".swrl", Rules, [SWRL]),
+    "blueprint": (".json", _blueprint, [_text(blueprint_file(MODEL))]),
     "sparql": (".rq", lambda path: parse_pattern(_text(path)), [SPARQL]),
     "why": (".txt", _why, ["dog(1)", "cat (tame)(a, (b))", "owns(1, a, (b))"]),
     "catalog": (".xml", _catalog, [CATALOG]),
