@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from math import isfinite
+from numbers import Integral
 from reprlib import repr as brief
 from types import UnionType
 from typing import Any, ForwardRef, Literal, Union, get_args, get_origin, get_type_hints
@@ -36,6 +37,8 @@ def term_to_data(value: Any) -> Any:
         return float(value) if isfinite(value) else {"float": str(value)}  # JSON has no infinity
     if isinstance(value, str):
         return value
+    if isinstance(value, Integral):  # such as NumPy's, in a cardinality
+        return int(value)
     if TERMS.get(kind.__name__) is not kind:
         raise TypeError(f"{brief(value)} is no part of an axiom or a constraint")
     return {kind.__name__: [term_to_data(getattr(value, name)) for name in kind.__match_args__]}
