@@ -10,7 +10,6 @@ states that a lies within b, and `add_entailed([a, b], [])` that they are disjoi
 
 import math
 import re
-import struct
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
@@ -21,12 +20,11 @@ from regr.graph.axioms import DisjointClasses, Entailed
 from regr.graph.expressions import Datatype, Expression, Facets, OneOf, Value
 from regr.logic.ontology.normal_form import DisjointAtoms, NormalForm
 from regr.rdf.namespaces import OWL, RDF, XSD
-from regr.rdf.xsd import BOOLEANS, INTEGER_RANGES
+from regr.rdf.xsd import INTEGER_RANGES, exact_value
 
 _INTEGER_DEPTH = 3  # the integers lie within the decimals, the rationals and the reals
-_EXACT_NUMBER = re.compile(r"[+-]?(\d{1,99}(\.\d{0,99}|/0*[1-9]\d{0,99})?|\.\d{1,99})")
-_ZONED_TIME = re.compile(r"T[\d:]+(\.\d{1,6})?(Z|[+-][\d:]+)$")  # times with no zone are only partly ordered
-_FLOAT_LAYOUTS = {"float": "<f", "double": "<d"}
+_LONGEST_TEXT = 200  # the time to make a fraction grows with the square of its digits
+_BEYOND_MICROSECONDS = re.compile(r"\.\d{7}")  # which Python's times drop
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -151,18 +149,18 @@ def _position(value: Value, space: str) -> Fraction | float | None:
     """Return where a finite value lies in the order of a value space, if it is of that space and that is certain."""
     if value.datatype not in _INTERVALS or _INTERVALS[value.datatype].space != space:
         return None
-    text = value.text.strip()
-    try:
-        if space == "number" and _EXACT_NUMBER.fullmatch(text):
-            return Fraction(text)
-        if space in _FLOAT_LAYOUTS:
-            layout = _FLOAT_LAYOUTS[space]
-            rounded: float = struct.unpack(layout, struct.pack(layout, float(text)))[0]  # to the type's precision
-            return rounded if math.isfinite(rounded) else None
-        if space == "time" and _ZONED_TIME.search(text):
-            return (datetime.fromisoformat(text) - _EPOCH) // timedelta(microseconds=1)
-    except (ValueError, OverflowError):
+    if len(value.text) > _LONGEST_TEXT:
         return None
+    # Times with no zone are only partly ordered, so a time must be one of the type that has a zone.
+    read = exact_value(value.text, XSD + "dateTimeStamp" if space == "time" else value.datatype)
+    if read is None:
+        return None
+    if read.space == "number":
+        return Fraction(read.value)
+    if read.space in ("float", "double") and math.isfinite(read.value):
+        return float(read.value)
+    if read.space == "dateTime" and not _BEYOND_MICROSECONDS.search(value.text):
+        return int((read.value - _EPOCH) // timedelta(microseconds=1))
     return None
 
 
@@ -171,8 +169,7 @@ def _identity(value: Value) -> object:
     if value.datatype in (XSD + "string", RDF + "langString"):
         return value.text, value.language.lower()
     if value.datatype == XSD + "boolean":
-        truth = BOOLEANS.get(value.text.strip())
-        return None if truth is None else (value.datatype, truth)  # paired, since Python takes True for 1
+        return exact_value(value.text, value.datatype)  # with its space, since Python takes True for 1
     if value.datatype in (XSD + "float", XSD + "double"):
         number = _position(value, _INTERVALS[value.datatype].space)
         return None if number is None else (value.datatype, number, math.copysign(1, number))  # -0 is not 0
