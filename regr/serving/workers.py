@@ -35,6 +35,8 @@ _ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+# torch keeps a kernel for each shape of batch, by default 1,024 of them. Batches vary, so a worker would grow for long.
+_SMALL_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32", "LRU_CACHE_CAPACITY": "32"}
 
 
 class WorkerProcess:
@@ -108,7 +110,7 @@ class WorkerPool:
         self._idle: list[WorkerProcess] = []
         self._lock = Lock()
         self._control, their_end = Pipe()
-        environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = _SMALL_CACHES | dict(os.environ) | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
         with their_end:
             self._template = start_process(
                 "run_template", their_end, stdin=subprocess.DEVNULL, env=environment, process_group=0
