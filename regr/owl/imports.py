@@ -10,6 +10,7 @@ An import names an ontology by its IRI. It is looked for in this order:
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import unquote, urlsplit
@@ -117,7 +118,7 @@ class _ImportFinder:
         """Yield a folder's files for an import: by a `file:` IRI, then by name, and then by what they declare."""
         # A `file:` IRI is followed only within the folder, so that an ontology cannot make us read just any file.
         pointed = _file_of(iri)
-        if pointed and pointed.is_relative_to(folder) and pointed.is_file():
+        if pointed and pointed.is_relative_to(folder) and isfile(pointed):
             yield pointed
         files = [file.resolve() for file in sorted(folder.iterdir()) if file.is_file()]
         for file in files:
@@ -158,7 +159,7 @@ def _catalogued(iri: str, folder: Path) -> Iterator[Path]:
         if _canonical(entry.get("name", "")) == _canonical(iri):
             base = resolve(entry.base or "", catalog.as_uri())
             file = _file_of(resolve(entry.get("uri", ""), base))
-            if file and file.is_file():
+            if file and isfile(file):  # which, unlike Path.is_file, does not raise for a name that is too long
                 yield file
 
 

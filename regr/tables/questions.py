@@ -9,6 +9,8 @@ from regr.inference import Explanation
 from regr.tables.linking import Individuals
 from regr.tables.scores import ScoreTable
 
+_LONGEST_NAME = 1000  # of a concept. Each bracket up to there costs a look-up
+
 
 class WhyQuestion:
     """A scored concept and the ids of one or two rows.
@@ -61,7 +63,7 @@ def _parsed(text: str, tables: Sequence[ScoreTable]) -> tuple[Concept, str]:
     """Return an atom's concept, and its ids with commas between them."""
     if text.endswith(")"):
         # Both a concept's name and an id may have brackets of their own, so each is tried as the one between them.
-        for bracket in re.finditer(r"\(", text):
+        for bracket in re.finditer(r"\(", text[:_LONGEST_NAME]):
             name = text[: bracket.start()].strip()
             for table in tables:
                 concept = table.finder.find(name, relation=table.is_pairs)
@@ -73,4 +75,4 @@ def _parsed(text: str, tables: Sequence[ScoreTable]) -> tuple[Concept, str]:
 
 
 def _without_spaces(ids: str) -> str:
-    return re.sub(r"\s*,\s*", ",", ids.strip())
+    return ",".join(part.strip() for part in ids.split(","))
