@@ -84,8 +84,8 @@ function outcomeViews(outcomes, isTuned) {
     const chosen = outcomes.find(({ name }) => name === outcome) ?? outcomes[0];
     outcomes.forEach(({ facts, count }, place) => {
       const foundCount = facts.filter((fact) => found.has(fact)).length;
-      const figure = terms.length ? [whole(foundCount), html("span", { class: "muted" }, ` of ${whole(count)}`)] : whole(count);
-      fill(tiles[place].lastChild, figure);
+      const share = [whole(foundCount), html("span", { class: "muted" }, ` of ${whole(count)}`)];
+      fill(tiles[place].lastChild, terms.length ? share : whole(count));
       tiles[place].ariaPressed = String(outcomes[place] === chosen);
     });
 

@@ -62,7 +62,8 @@ function tilesView({ evaluation, tallies: { all }, hasGold }) {
     return tile(title, figure, `${percent(before.f1)} without inference`, ratioLinks(allOf(average), after));
   };
   const violations = (side) => (side.violations == null ? "?" : whole(side.violations)); // time may have run out
-  const verdict = (changed) => html("span", {}, countLink(all[changed], { changed }, `${whole(all[changed])} ${changed}`));
+  const verdict = (changed) =>
+    html("span", {}, countLink(all[changed], { changed }, `${whole(all[changed])} ${changed}`));
   const verdicts = hasGold
     ? html("span", { class: "links" }, verdict("mended"), verdict("spoiled"))
     : "The data has no gold labels.";

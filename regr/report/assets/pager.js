@@ -51,6 +51,7 @@ class Pager {
       };
       return html("button", { class: "button", "aria-label": label, onclick }, text);
     };
-    return html("span", { class: "pager" }, button("‹", "Previous page", -1), html("span"), button("›", "Next page", 1));
+    const parts = [button("‹", "Previous page", -1), html("span"), button("›", "Next page", 1)];
+    return html("span", { class: "pager" }, parts);
   }
 }

@@ -39,10 +39,11 @@ function whyView(fact, facts, sample, { axioms, proofs }, open) {
   ];
   if (fact.why) {
     const [loss, reason, changes] = fact.why;
+    const others = changes.length ? `${counted(changes.length, "other decision")}:` : "nothing else.";
     const cost = () => [
       "The best such output scores ",
       html("b", {}, loss > 0 && loss < 0.005 ? "under 0.01" : loss.toFixed(2)),
-      ` less in log-odds, and changes ${changes.length ? `${counted(changes.length, "other decision")}:` : "nothing else."}`,
+      ` less in log-odds, and changes ${others}`,
       html("ul", { class: "changes" }, firstFew(changes, 6, changeView, "li")),
     ];
     const stated = [...new Set(sample.reasons?.[reason]?.[0].flatMap((axiom) => proofs[axiom] ?? []))];
