@@ -140,6 +140,7 @@ def test_equivalent_classes_are_equivalent_and_no_kinds_of_each_other(visit, sho
 
     page.goto(f"{shop.as_uri()}#node=Seller")  # only the domain of `sells` makes every vendor a seller
     expect(term(page, "Equivalent to").locator("code")).to_have_text(["Vendor", "Party and (sells some Product)"])
+    expect(box(page, "Seller")).to_contain_text("equivalent to Vendor, (Party and (sells some Product))")
 
 
 def test_back_and_forward_walk_through_the_selection_and_an_address_restores_it(visit, shop):

@@ -1,6 +1,6 @@
 // A graph's record, with the indexes that drawing it needs.
 //
-// An *entity* is a class, a relation, a data property or an individual, and is called by its number. Equivalent entities
+// An *entity* is a class, a relation, a data property or an individual, and is called by its number. Equivalent ones
 // form a *group*, whose *leader* has the group's place in the tree. *Linked text* is a list of strings and entities'
 // numbers. A *source* is an axiom or a constraint, and its *verdict* says how far it is enforced.
 
@@ -25,6 +25,8 @@ const BLANK_ENTITY = {
   sources: [],
 };
 
+const isOneName = (text) => text.length === 1 && typeof text[0] === "number";
+
 class GraphModel {
   #byKey = new Map();
   #namesakes = new Map(); // how many entities have each name
@@ -41,13 +43,14 @@ class GraphModel {
 
     this.members = this.#inverted(({ leader }) => [leader]);
     this.children = this.#inverted(({ parents }) => parents);
-    this.instances = this.#inverted(({ types }) => types.filter((text) => text.length === 1).flat());
+    this.instances = this.#inverted(({ types }) => types.filter(isOneName).flat());
     this.usedBy = this.#inverted((entity) => new Set(entity.arguments.flat()));
     this.roots = this.numbersWhere(({ number, leader, parents }) => number === leader && !parents.length);
     this.homes = this.#homes();
 
     for (const { name } of this.entities) this.#namesakes.set(name, (this.#namesakes.get(name) ?? 0) + 1);
-    for (const { number, iri } of this.entities.toReversed()) this.#byKey.set(iri, number); // a concept wins a shared IRI
+    // Backwards, so that a name or an IRI which several share leads to the first of them.
+    for (const { number, name, iri } of this.entities.toReversed()) this.#byKey.set(name, number).set(iri, number);
     for (const { number } of this.entities) this.#byKey.set(this.keyOf(number), number);
   }
 
@@ -61,7 +64,7 @@ class GraphModel {
     return this.#namesakes.get(name) === 1 ? name : `${sort} ${iri}`;
   }
 
-  /** The entity with this key or IRI, if there is one. */
+  /** The entity with this key, name or IRI, if there is one. */
   numberOf(key) {
     return this.#byKey.get(key);
   }

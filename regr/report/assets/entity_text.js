@@ -4,7 +4,7 @@
 const LISTED_NAMES = 8; // shown before "N more"
 const PIECES_OF_AXIOM = 60; // one axiom may list thousands of individuals
 
-/** The words for one graph. `open(number)` selects an entity, and `extras(number)` gives further [term, value] pairs. */
+/** The words for one graph. `open(number)` selects an entity, and `extras(number)` gives more [term, value] pairs. */
 class EntityText {
   constructor(model, open, extras) {
     this.model = model;
@@ -42,8 +42,6 @@ class EntityText {
     const { model } = this;
     const entity = model.entities[number];
     const kinds = model.children(number).length;
-    const equivalents = model.equivalents(number).map((member) => model.entities[member].title);
-    const equals = entity.equals.map((text) => this.#plain(text));
     const unenforced = entity.sources.filter((source) => model.verdictOf[source].status === "not enforced");
     const isIndividual = entity.sort === "individual";
     const caption = (text, kind = "") => !!text && html("span", { class: `caption ${kind}` }, text);
@@ -51,8 +49,8 @@ class EntityText {
       caption(entity.unsatisfiable && "can never hold", "flag never"),
       caption(unenforced.length && `${counted(unenforced.length, "axiom")} not enforced`, "flag unenforced"),
       caption(this.#signature(entity)),
-      caption(inBrief("type", entity.types.map((text) => this.#plain(text)))),
-      caption(inBrief(isIndividual ? "same as" : "equivalent to", [...equivalents, ...equals])),
+      caption(inBrief("type", this.#listItems(entity.types))),
+      caption(inBrief(isIndividual ? "same as" : "equivalent to", this.#listItems(this.#equivalents(entity)))),
       caption(inBrief("contains", this.#titles(entity.parts), LISTED_NAMES)),
       caption(inBrief("not", this.#titles(entity.rivals))),
       caption(kinds && counted(kinds, entity.exclusive ? "disjoint kind" : "kind")),
@@ -64,11 +62,10 @@ class EntityText {
     const entity = model.entities[number];
     const users = model.usedBy(number);
     const isData = (user) => model.entities[user].sort === "data property";
-    const equivalents = [...model.equivalents(number).map((member) => [member]), ...entity.equals];
     const sensors = entity.sensors.map(([property, name, , inputs]) => [`${property} = ${name}(${inputs.join(", ")})`]);
     const terms = termsView([
       ["Definition", entity.definition && html("span", { class: "definition" }, entity.definition)],
-      [entity.sort === "individual" ? "Same as" : "Equivalent to", this.lines(equivalents, number)],
+      [entity.sort === "individual" ? "Same as" : "Equivalent to", this.lines(this.#equivalents(entity), number)],
       ["Kind of", this.links(model.entities[entity.leader].parents)],
       ["Also a kind of, by reasoning", this.links(entity.inferred)],
       ["Types", this.lines(entity.types, number)],
@@ -106,11 +103,23 @@ class EntityText {
     if (!domain && !range) return "";
     const written = (end, unbounded) => {
       if (!end) return unbounded;
-      const isOneName = end.text.length === 1 && typeof end.text[0] === "number";
-      if (isOneName) return this.model.entities[end.text[0]].title;
+      if (isOneName(end.text)) return this.model.entities[end.text[0]].title;
       return end.compound ? `(${this.#plain(end.text)})` : this.#plain(end.text);
     };
     return `${written(domain, "anything")} → ${written(range, sort === "relation" ? "anything" : "any value")}`;
+  }
+
+  /** The entities and the expressions that an entity is equivalent to, as linked texts. */
+  #equivalents({ number, equals }) {
+    return [...this.model.equivalents(number).map((member) => [member]), ...equals];
+  }
+
+  /** Linked texts as the items of a list. Without brackets, "a, b and c" would read as three items, not two. */
+  #listItems(texts) {
+    return texts.map((text) => {
+      if (isOneName(text)) return this.model.entities[text[0]].title;
+      return texts.length > 1 ? `(${this.#plain(text)})` : this.#plain(text);
+    });
   }
 
   #titles(numbers) {

@@ -6,7 +6,7 @@ const LISTED_AXIOMS = 12; // under each heading of the list of all axioms, befor
 
 const statusDot = (status) => html("span", { class: "dot", "data-status": status });
 
-/** Sources under a heading for each verdict, such as "Not enforced (2), because…". `here` is the open entity, if any. */
+/** Sources under a heading for each verdict, such as "Not enforced (2), because…". `here` is the open entity. */
 function verdictSections(words, sources, here, limit) {
   const { model } = words;
   const section = ([{ status, reason }, numbers]) => {
@@ -55,8 +55,10 @@ function whyNever(words, { number, unsatisfiable }) {
   const { parent, axioms } = unsatisfiable;
   const notice = (...content) => html("div", { class: "notice never" }, content);
   if (parent != null) return notice("It is a kind of ", words.link(parent), ", which can never hold.");
-  if (axioms.length) return notice("Nothing can be one, because of these axioms together:", words.lines(axioms, number));
-  return notice("No reason was found in time. ", html("code", {}, "regr inspect --concept"), " looks at one class alone.");
+  const blamed = words.lines(axioms, number);
+  if (blamed) return notice("Nothing can be one, because of these axioms together:", blamed);
+  const command = html("code", {}, "regr inspect --concept");
+  return notice("No reason was found in time. ", command, " looks at one class alone.");
 }
 
 /** What a reader must not miss: a contradiction, classes that can never hold, and where reasoning fell short. */

@@ -91,7 +91,7 @@ function treesOfTab(words, { sorts, count }, toggleSelection) {
   const roots = model.roots.filter((root) => sorts.includes(entities[root].sort));
   const isLone = (root) => !model.children(root).length;
   if (roots.length > SIBLINGS) roots.sort((first, second) => isLone(first) - isLone(second)); // or they hide the trees
-  roots.sort((first, second) => entities[second].parts.length - entities[first].parts.length); // a whole above its parts
+  roots.sort((first, second) => entities[second].parts.length - entities[first].parts.length); // wholes before parts
 
   const sides = [roots.filter((root) => !entities[root].tuples), roots.filter((root) => entities[root].tuples)];
   const trees = new EntityTrees(words, sides.filter((side) => side.length), toggleSelection);

@@ -138,7 +138,8 @@ class EntityTrees {
       this.#clicked = null;
     };
     const name = html("button", { class: "name", "aria-expanded": "false", onclick }, entity.title);
-    const head = html("div", { class: "head" }, toggle, name, this.#words.captions(number), sensorChips(entity.sensors));
+    const captions = this.#words.captions(number);
+    const head = html("div", { class: "head" }, toggle, name, captions, sensorChips(entity.sensors));
     const box = html("div", { class: "concept", "data-number": number, style: { "--hue": hueOf(entity.tone) } }, head);
     box.classList.toggle("predicted", entity.predicted);
     box.classList.toggle("unsatisfiable", !!entity.unsatisfiable);

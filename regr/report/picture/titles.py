@@ -4,7 +4,7 @@ An entity's *title* is its label, or else its name. *Namesakes* are entities wit
 dbo:Person and foaf:Person are. "Person is equivalent to Person" would say nothing, so they get longer titles.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from regr.graph import Concept
 from regr.graph.manchester import quoted
@@ -25,7 +25,10 @@ def naming_records(index: EntityIndex, names: Names) -> list[Record]:
     iris_by_title = defaultdict[str, set[str]](set)
     for entity, (_, wording) in zip(index.entities, called, strict=True):
         iris_by_title[wording.title].add(entity.iri)
-    prefix_of = {namespace: prefix for prefix, namespace in names.aliases.prefixes.items()}
+    prefix_of = {namespace: prefix for prefix, namespace in names.aliases.prefixes.items() if prefix}
+    namespaces = Counter(_namespace(entity.iri) for entity in index.entities)
+    own_namespace = max(namespaces, key=namespaces.__getitem__, default="")
+    prefix_of[own_namespace] = ""
 
     records = []
     for entity, (name, wording) in zip(index.entities, called, strict=True):
@@ -52,8 +55,12 @@ def _longer_title(title: str, name: str, iri: str, prefix_of: dict[str, str]) ->
     """Tell a namesake apart by its own name, or else by the prefix of its namespace, or else by that namespace."""
     if name != title:
         return f"{title} ({name})"
-    namespace = iri.removesuffix(name)
+    namespace = _namespace(iri)
     if namespace not in prefix_of:
         return f"{title} ({namespace.split('://')[-1].rstrip('/#')})"
     prefix = prefix_of[namespace]
-    return f"{prefix}:{title}" if prefix else title  # the empty prefix is the ontology's own
+    return f"{prefix}:{title}" if prefix else title  # what is the ontology's own needs no prefix
+
+
+def _namespace(iri: str) -> str:
+    return iri.removesuffix(local_name(iri))
