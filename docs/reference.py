@@ -27,6 +27,7 @@ PUBLIC_MODULES = [
     "regr.rules",
     "regr.rules.swrl",
     "regr.sensor",
+    "regr.serving",
     "regr.tables",
     "regr.tuning",
     "regr_solvers",

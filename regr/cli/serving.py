@@ -1,6 +1,7 @@
 """`regr serve`: a model or an ontology as an HTTP service."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from time import sleep
 from typing import TYPE_CHECKING, Annotated, Any
@@ -104,11 +105,14 @@ def serve(
 
 
 def _run(app: "ServingApp", host: str, port: int) -> None:
-    """Serve until a signal comes. The app closes first, so that the server still sends the last replies."""
+    """Serve until a signal comes."""
     from regr.serving.connections import BoundedConnection
     from regr.web.server import BackgroundServer
 
-    with app, BackgroundServer(app, host, port, BoundedConnection) as server, app:
+    with ExitStack() as running:
+        running.enter_context(app)  # in case the port is taken
+        server = running.enter_context(BackgroundServer(app, host, port, BoundedConnection))
+        running.callback(app.close)  # before the server stops, so that it still sends the last replies
         paths = " and ".join(f"/{name}" for name in app.operations)
         print(f"Serving {paths} at {server.url}", flush=True)
         print(f"{server.url}openapi.json describes them. Ctrl-C stops it.", file=sys.stderr)

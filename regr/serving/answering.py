@@ -34,12 +34,12 @@ class Answerer:
     """Checks requests, and answers them with the operations of a model or an ontology."""
 
     def __init__(self, served: Served) -> None:
-        self._title = served.title
+        self._served = served
         self.operations = served.operations
         self._checkers = {name: TypeAdapter(operation.request_type) for name, operation in self.operations.items()}
 
     def description(self) -> dict[str, Any]:
-        return openapi_document(Served(self._title, self.operations))
+        return openapi_document(self._served)
 
     def warm_up(self) -> None:
         """Answer the examples, so that no worker pays for first imports and for compiling the constraints.

@@ -28,7 +28,6 @@ _WATCH_SECONDS = 0.02
 _PAUSE_SECONDS = 3 * _WATCH_SECONDS  # so a request that yields runs a quarter of the time
 _DRAIN_SECONDS = 0.3
 _SHARE_ASIDE = 0.25  # of the queue, so that slow requests can never fill it
-_MEGABYTE = 1 << 20
 
 
 class RequestDispatcher:
@@ -182,15 +181,12 @@ class RequestDispatcher:
             if self._must_yield():
                 worker.pause(_PAUSE_SECONDS)
         self._deliver([ticket], worker)
-        if worker.is_bloated():
-            worker.kill()
-        else:
-            self._pool.give_back(worker)
+        self._pool.give_back(worker)
 
     def _excess(self, worker: WorkerProcess) -> RawReply | None:
         """Return the refusal for a request that has taken too much, or None if it may go on."""
         limits = self._limits
-        if worker.growth() > limits.max_memory * _MEGABYTE:
+        if worker.growth() > limits.max_memory:
             cause = f"The request needs more than {limits.max_memory:,} MB of memory."
             return refusal(413, "TooLarge", f"{cause} Send fewer or smaller samples.")
         if worker.elapsed > limits.stop_seconds:

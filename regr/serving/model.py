@@ -20,7 +20,6 @@ from regr.serving.bodies import Identifier, answer_type, described, list_of, rec
 from regr.serving.explanations import ExplanationBody, explained
 from regr.serving.limits import ServingLimits
 from regr.serving.operations import Content, Served, ServedOperation
-from regr.serving.refusals import UnreadableSampleError
 from regr.serving.sample_fields import SampleFields
 from regr.tables.options import TimeBudget
 
@@ -132,11 +131,11 @@ def _for_client(error: SensorError) -> Exception:
     """Return a sensor's failure without the words of the code that it called, which may tell of the server."""
     cause = error.__cause__
     if cause is None:
-        return UnreadableSampleError(str(error))
+        return InputError(str(error))
     if not isinstance(cause, _ERRORS_OF_INPUT):
         return error
     own_words = str(error).removesuffix(f": {cause}")
-    return UnreadableSampleError(f"{own_words}. Check the sample's values, and their shapes.")
+    return InputError(f"{own_words}. Check the sample's values, and their shapes.")
 
 
 def _prediction_body(prediction: Prediction) -> Content:

@@ -6,7 +6,7 @@ from reprlib import repr as brief
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from regr.errors import InputError, RegrError, UnknownConceptError
+from regr.errors import InputError, UnknownConceptError
 from regr.inference import ContradictionError, TimeLimitError
 from regr.serving.messages import FAILED, RawReply, refusal
 
@@ -15,10 +15,6 @@ logger = logging.getLogger("regr.serving")
 _MOST_FAULTS_SHOWN = 3
 _LONGEST_KEY_SHOWN = 80
 _TOO_LARGE = ("too_long", "string_too_long")
-
-
-class UnreadableSampleError(RegrError):
-    """A sensor failed on a request's sample."""
 
 
 def refusal_of_body(error: ValidationError) -> RawReply:
@@ -41,8 +37,6 @@ def refusal_of_error(error: Exception) -> RawReply:
     if isinstance(error, TimeLimitError):
         message = "Time ran out before there was any consistent answer. Send fewer or smaller samples."
         return refusal(422, "TimeLimitError", message)
-    if isinstance(error, UnreadableSampleError):
-        return refusal(422, "SensorError", str(error))
     for kind in (InputError, UnknownConceptError, ContradictionError):
         if isinstance(error, kind):
             return refusal(422, kind.__name__, str(error))

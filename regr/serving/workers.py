@@ -26,7 +26,8 @@ from regr.serving.template import ServiceOutline, start_process
 
 WORKER_LOST = (EOFError, OSError, psutil.Error)  # what any use of a worker raises once it is gone
 
-_BLOATED_BYTES = 1 << 27
+_MEGABYTE = 1 << 20
+_BLOATED_SHARE = 0.5  # of a request's memory limit
 _EXIT_SECONDS = 0.4
 # A forked process hangs in a pool of threads that it inherited. The workers, and not threads, use the cores.
 _ONE_THREAD = {
@@ -45,7 +46,7 @@ class WorkerProcess:
     def __init__(self, channel: Connection) -> None:
         self._channel = channel
         self._process = psutil.Process(channel.recv())  # which never signals another process that reuses the id
-        self._size_at_birth = self._process.memory_info().rss
+        self._size_at_birth = self._size()
         self._cpu_before_job: float = channel.recv()
         self._started = monotonic()
 
@@ -72,13 +73,14 @@ class WorkerProcess:
         times = self._process.cpu_times()
         return float(times.user + times.system) - self._cpu_before_job
 
-    def growth(self) -> int:
-        """Return the bytes of memory that it has gained since it was ready."""
-        return int(self._process.memory_info().rss - self._size_at_birth)
+    def growth(self) -> float:
+        """Return the megabytes of memory that it has gained since it was ready."""
+        return (self._size() - self._size_at_birth) / _MEGABYTE
 
-    def is_bloated(self) -> bool:
-        """Whether a large job has left it with memory that only its end gives back."""
-        return self.growth() > _BLOATED_BYTES
+    def _size(self) -> int:
+        """Return its bytes in memory, without the files that it maps, where the system tells those apart."""
+        memory = self._process.memory_info()
+        return int(memory.rss - getattr(memory, "shared", 0))
 
     def pause(self, seconds: float) -> None:
         paused = monotonic()
@@ -107,6 +109,7 @@ class WorkerPool:
         if os.name != "posix":
             raise DeclarationError("Serving needs Linux or macOS. On Windows, run it in WSL or in a container.")
         self._most_idle = limits.workers
+        self._most_growth = _BLOATED_SHARE * limits.max_memory
         self._idle: list[WorkerProcess] = []
         self._lock = Lock()
         self._control, their_end = Pipe()
@@ -137,6 +140,10 @@ class WorkerPool:
         return self._new_worker()
 
     def give_back(self, worker: WorkerProcess) -> None:
+        """Keep a worker for later, unless a large job or some cache has bloated it. Only its end undoes that."""
+        if worker.growth() > self._most_growth:
+            worker.kill()
+            return
         with self._lock:
             self._idle.append(worker)
             if len(self._idle) > self._most_idle:

@@ -45,9 +45,6 @@ class EchoingWorker:
     def growth(self):
         return 0
 
-    def is_bloated(self):
-        return False
-
     def pause(self, _):
         pass
 

@@ -36,6 +36,10 @@ def obey(order):
     if order == "grow":
         held = b"x" * 150_000_000
         sum(range(10**12))
+    if order == "leak":
+        os.leaked = b"x" * 60_000_000
+    if order == "tell" and hasattr(os, "leaked"):
+        raise ValueError
     if order == "crash":
         os._exit(1)
     if order == "read":
@@ -228,6 +232,11 @@ def test_others_are_answered_while_one_request_cannot_be_interrupted(client, pro
         assert not stuck.done()
         assert stuck.result()["error"] == "TimeLimitError"
     assert [each["predictions"][0]["labels"] for each in others] == [labels_of(program, words) for words in SENTENCES]
+
+
+def test_a_worker_that_has_grown_is_replaced(client):
+    for order in ("leak", "tell"):
+        answer(client, "predict", {"samples": [{"words": ["Ada"], "order": order}]})
 
 
 def test_workers_that_are_killed_from_outside_are_replaced(client):
