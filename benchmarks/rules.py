@@ -1,4 +1,4 @@
-"""Rule bases beside scikit-learn's decision tree, in one run.
+"""Rule bases beside scikit-learn's decision tree, in one run. Neither is pruned: rules_pruning.py measures that.
 
     python benchmarks/rules.py speed       # 100,000 examples of 10 sensors
     python benchmarks/rules.py accuracy    # iris, wine and breast cancer
@@ -70,7 +70,7 @@ def speed() -> None:
 def accuracy() -> None:
     print("| Data | Model | Accuracy | Rules or leaves | Conditions in them | Training |")
     models = {
-        "RuleClassifier": RuleClassifier(),
+        "RuleClassifier": RuleClassifier(prune=False),
         "tree": DecisionTreeClassifier(random_state=0),
         "tree of depth 3": DecisionTreeClassifier(max_depth=3, random_state=0),
     }
