@@ -86,7 +86,7 @@ def _test_for(hint: Any) -> Callable[[Any], bool]:
     if origin is Literal:
         return lambda value: value in arguments
     if origin in (Union, UnionType):
-        classes = tuple(member for member in arguments if is_dataclass(member))
+        classes = tuple(member for member in arguments if isinstance(member, type) and is_dataclass(member))
         others = [_test_for(member) for member in arguments if member not in classes]
         return lambda value: isinstance(value, classes) or any(fits(value) for fits in others)
     if origin is tuple and arguments[-1] is Ellipsis:

@@ -63,7 +63,7 @@ def dev_score(measure: MeasureSetting, dev: Evaluation) -> float:
     if measure == "loss":
         return -dev.loss
 
-    counted = {
+    counted: dict[str, list[Score | None]] = {
         "entity_f1": [dev.decoded.entities],
         "relation_f1": [dev.decoded.relations],
         "macro_f1": list(dev.decoded.scores.values()),

@@ -33,7 +33,7 @@ def load(
     """
     if isinstance(allow, str | PathLike):
         allow = [allow]
-    allowed = set(map(fspath, allow))
+    allowed = {fspath(each) for each in allow}
     chosen_device = choose_device(device)
     saved = read_model(Path(folder))
     try:

@@ -66,6 +66,7 @@ def load_weights(model: Model, state: Mapping[str, Any], *, strict: bool) -> _In
         # With some weights taken out or renamed, it is no longer the model that the rest describes.
         is_whole_model = rest is not None and set(rest["keys"]) == set(state)
         if is_whole_model:
+            assert rest is not None
             try:
                 model.restore(_saved_model(rest, state), "the state dict")
             except ModelError as error:

@@ -38,8 +38,10 @@ class ServingLimits:
     def __post_init__(self) -> None:
         for limit in fields(self):
             value = getattr(self, limit.name)
-            if not isinstance(value, int | type(limit.default)) or not 0 < value < inf:
-                number = "whole number" if isinstance(limit.default, int) else "number"
+            is_whole = isinstance(limit.default, int)
+            is_number = isinstance(value, int if is_whole else int | float)
+            if not is_number or not 0 < value < inf:
+                number = "whole number" if is_whole else "number"
                 raise InputError(f"{limit.name} is a {number} above 0, not {value!r}.")
 
     @property

@@ -64,7 +64,7 @@ def served_ontology(
         decode,
     )
 
-    triple = Annotated[list_of(_Term, 3), Field(min_length=3)]
+    triple: Any = Annotated[list_of(_Term, 3), Field(min_length=3)]
     questions = {
         "atom": NotRequired[described(str, "For a table: a concept with ids, such as 'dog(7)' or 'owns(3, 7)'.")],
         "fact": NotRequired[described(triple, "For facts: a subject, a predicate and an object.")],
@@ -126,7 +126,7 @@ def _input_fields(classes: list[str], relations: list[str], tables: ServedTables
         "holds": NotRequired[described(bool, "False denies the fact.")],
         "sample": NotRequired[described(Identifier, "Facts of different samples do not bear on each other.")],
     }
-    fact_list = Annotated[list_of(record_type("Fact", fact_fields)), Field(min_length=1)]
+    fact_list: Any = Annotated[list_of(record_type("Fact", fact_fields)), Field(min_length=1)]
     fields = {
         "rows": NotRequired[described(list_of(row), "A table of scores, with a key for each scored class.")],
         "pairs": NotRequired[described(list_of(pair), "Pairs of those rows, with a key for each scored relation.")],

@@ -64,8 +64,8 @@ class WorkerProcess:
         return self._channel.poll(seconds)
 
     def replies(self) -> list[RawReply]:
-        replies: list[RawReply]
-        replies, self._cpu_before_job = self._channel.recv()
+        message: tuple[list[RawReply], float] = self._channel.recv()
+        replies, self._cpu_before_job = message
         return replies
 
     def cpu_seconds(self) -> float:

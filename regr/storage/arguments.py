@@ -128,7 +128,7 @@ def _rereadable(value: Any) -> Any:
 def _by_name(parameters: Signature, positional: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
     """Name a call's arguments. Plain defaults are among them, so that a later release may have other ones."""
     given = parameters.bind(*positional, **keywords).arguments
-    named = {}
+    named: dict[str, Any] = {}
     for name, parameter in list(parameters.parameters.items())[1:]:
         if parameter.kind is Parameter.VAR_KEYWORD:
             named |= given.get(name, {})

@@ -155,7 +155,8 @@ def _drawn_by_weight(samples: SampleSet, random: np.random.Generator) -> NDArray
     order = random.permutation(numbers)  # or weights that repeat a pattern would all be rounded the same way
     ends = np.cumsum(np.array(weights)[order])
     points = (numbers + random.random()) * (ends[-1] / len(samples))
-    return order[np.searchsorted(ends[:-1], points, side="right")]
+    drawn: NDArray[np.int64] = order[np.searchsorted(ends[:-1], points, side="right")]
+    return drawn
 
 
 def _random_batches(

@@ -23,7 +23,7 @@ from regr.rules.swrl.vocabulary import CLASS, INDIVIDUAL, OWN, PROPERTY, RuleVoc
 from regr.rules.symbols import MINUS_SIGN
 
 _DOUBLE = re.compile(r"[+-]?(\d++\.?\d*+|\.\d+)[eE][+-]?\d+")
-_VERBATIM = re.compile(r"""("(?:[^"\\]|\\.)*+"|<[^\s<>]*>|\#.*)""")  # strings, IRIs and comments
+_VERBATIM = re.compile(r"""("(?:[^"\\]|\\.)*+"?|<[^\s<>]*>|\#.*)""")  # strings, IRIs and comments
 _TYPESET_SIGNS = str.maketrans({"∧": "^", "→": " ->", MINUS_SIGN: "-"})
 
 
