@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from regr.data.arff import ArffTable
 from regr.data.cells import is_missing
 from regr.data.table import Block, Table, joined
@@ -44,7 +46,10 @@ class TableColumn:
 
     @cached_property
     def cells(self) -> list[str]:
-        return self.block.texts(self.place)
+        # Each distinct cell is tidied once, and its text is shared by all the rows that have it.
+        coded = self.block.cells[self.place].dictionary_encode()
+        distinct = Block([coded.dictionary], []).texts(0)
+        return list(map(distinct.__getitem__, np.from_dlpack(coded.indices).tolist()))
 
     @cached_property
     def values(self) -> Counter[str]:
@@ -52,7 +57,7 @@ class TableColumn:
         counts = Counter(self.cells)
         return Counter({cell: count for cell, count in counts.items() if not is_missing(cell)})
 
-    @property
+    @cached_property
     def some_values(self) -> list[str]:
         """A few hundred cells that are not missing, from all over the file, since it may be sorted."""
         values = self.values

@@ -151,7 +151,7 @@ def _why_leaking(column: TableColumn, labels: TableLabels) -> str | None:
 
 def _repeats_labels(column: TableColumn, labels: TableLabels) -> bool:
     """Whether its values and the labels stand for each other, or it settles labels after which it is named."""
-    if column.some_values and _kind(column) == InputKind.TEXT:
+    if _kind(column) == InputKind.TEXT:
         return False
     if _settles(column, labels.rows, one_to_one=True):
         return True
@@ -179,20 +179,23 @@ def _repeats_one_class(column: TableColumn, labels: TableLabels) -> bool:
 
 def _settles(column: TableColumn, answers: Sequence[Hashable | None], *, one_to_one: bool = False) -> bool:
     """Whether rows with the same cell always have the same answer, and with `one_to_one` the other way round too."""
-    if len(column.values) * _ROWS_A_VALUE > len(column.cells):
+    answer_of: dict[str, Hashable] = {}
+    answered_rows = 0
+    for cell, answer in zip(column.cells, answers, strict=True):
+        if answer is None:
+            continue
+        if answer_of.setdefault(cell, answer) != answer:
+            return False
+        answered_rows += 1
+    different_answers = len(set(answer_of.values()))
+    if answered_rows < max(_FEWEST_ROWS, _ROWS_A_VALUE * len(answer_of)) or different_answers < 2:
         return False
-    pairs = [(cell, answer) for cell, answer in zip(column.cells, answers, strict=True) if answer is not None]
-    distinct = set(pairs)
-    cells = {cell for cell, _ in distinct}
-    outcomes = {answer for _, answer in distinct}
-    if len(pairs) < max(_FEWEST_ROWS, _ROWS_A_VALUE * len(cells)) or len(outcomes) < 2:
-        return False
-    return len(distinct) == len(cells) and (len(outcomes) == len(cells) or not one_to_one)
+    return different_answers == len(answer_of) or not one_to_one
 
 
 def _why_useless(column: TableColumn) -> str | None:
     """Return why the column could teach nothing about a new row."""
-    if len(set(column.cells)) == 1:
+    if max(column.values.values()) == len(column.cells):
         return "the same in every row"
     words = column.words
     if (words and words[-1] in _ID_WORDS) or folded(column.title) in _ID_TITLES:
