@@ -98,12 +98,10 @@ class SampleFields:
         """Return the type of a reader's key."""
         if reader.kind.arguments:  # a list of tuples, or of their values
             return _ValueType(self._list_of(Any), [])
-        word_type = self._word_types.get(reader)
         if reader.kind.whole is None:
-            # A vocabulary tells 7 from 7.0, and one fraction would turn a whole batch's numbers into fractions.
-            return self._cell_type("whole number" if word_type == "integer" else self._keys.types.get(key))
-        item_types = {"text": "text or list", "integer": "whole number", None: None}
-        kind, example = self._cell_type(item_types[word_type])
+            return self._cell_type(self._keys.types.get(key))
+        word_type = self._word_types.get(reader)
+        kind, example = self._cell_type("text or list" if word_type == "text" else word_type)
         for _ in reader.kind.lineage[:-1]:
             kind = self._list_of(kind)
             example = [example, example]
@@ -115,8 +113,6 @@ class SampleFields:
         text = Annotated[str, Field(max_length=most_characters)]
         a_text = f"a text of up to {most_characters:,} characters"
         match trained_on:
-            case "whole number":
-                return _ValueType(int | None, 1)
             case "integer" | "number" | "truth":
                 return _ValueType(one_of(int | float | bool, "a number, true or false") | None, 1)
             case "text":  # which may be a column of codes

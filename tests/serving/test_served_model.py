@@ -248,3 +248,11 @@ def test_workers_that_are_killed_from_outside_are_replaced(client):
         worker.kill()
     psutil.wait_procs(workers)
     answer(client, "predict", ADA)
+
+
+def test_a_model_of_numbered_tokens_takes_numbers(folder, tmp_path):
+    program = load_script(folder / "script.py")
+    program.fit([GOLD | {"words": [7, 8, 9]}] * 64, out=tmp_path)
+    with client_of(model_app(tmp_path, folder / "script.py", limits=LIMITS)) as client:
+        [prediction] = answer(client, "predict", {"samples": [{"words": [7.0, 8, 9]}]})["predictions"]
+    assert prediction["labels"] == labels_of(program, [7, 8, 9])
