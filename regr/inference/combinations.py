@@ -30,7 +30,8 @@ class SeenCombinations:
         finite = np.nan_to_num(scores, posinf=1e6, neginf=-1e6)
         parts = len(finite) * len(self._combinations) // _SCORES_AT_ONCE + 1
         winners = [(part @ self._combinations.T).argmax(axis=1) for part in np.array_split(finite, parts)]
-        return self._combinations[np.concatenate(winners)]
+        best: Floats = self._combinations[np.concatenate(winners)]
+        return best
 
     def nearest(self, probabilities: Floats) -> Floats:
         """Return the mixture of combinations with the least squared distance, for each row of [rows, columns]."""

@@ -28,6 +28,7 @@ LONG = "9" * 200_000  # a pattern that tries each way to divide these would take
         ("cafa-gaf", f"P1 GO:0000001 0.5\nP2 GO:0000001 1\nP3 GO:0000001 {LONG}x\n", False),
         ("corp", f"{LONG} O 0 O NN word O O O\n", True),
         ("rdf-xml", '<a:RDF xmlns:a="http://example.org/}"/>', False),
+        ("new-corpus", '{"text": "a", "gold": [[0, 1, "\\ud800"]]}\n' * 2, False),
         ("why", "(" * 200_000 + ")", False),
         ("why", f"dog(1{' ' * 200_000}2)", False),
         ("catalog", f'<catalog><uri name="http://example.org/other" uri="{LONG}"/></catalog>', True),

@@ -4,6 +4,7 @@ A *spelling* is what the data calls a concept. A `LabelSensor` takes one, and al
 further spelling is a *synonym*, which the script declares as a subclass, so that it counts as a label of its concept.
 """
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +18,7 @@ from regr.logic.ontology import Taxonomy
 from regr.tables.options import concept_finder
 
 _MOST_GUESSES = 12  # each takes a pass over the ontology
+_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, and no IRI can hold that
 
 _SYNONYMS = """
 for spelling, name in SYNONYMS.items():
@@ -109,6 +111,8 @@ class LabelMatcher:
         matched = MatchedNames({}, [])
         unknown = []
         for name, _ in counts.most_common():
+            if _SURROGATE.search(name):
+                raise InputError(f"The label {name!r} of {where} is not Unicode. Mend the file.")
             if self.finder.is_set_aside(name):
                 matched.ignored.append(name)
                 continue

@@ -69,6 +69,7 @@ def choose_inputs(
         ignored: those that the user left out.
     """
     inputs = TableInputs()
+    reason: str | None
     for column in columns:
         if column in ignored:
             reason = "as --ignore says"
