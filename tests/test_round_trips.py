@@ -8,6 +8,7 @@ from datetime import UTC
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -19,7 +20,7 @@ from regr.data.matching import folded
 from regr.data.opening import open_table
 from regr.data.writing import write_table
 from regr.errors import InputError
-from regr.experts import METHODS, LabelCombiner, SpanCombiner
+from regr.experts import METHODS, ExpertProcess, LabelCombiner, LabelStep, Match, SpanCombiner
 from regr.experts.routing import Decaying, Informed, Router, Task, Watchful
 from regr.experts.services.sparql.graphs import read_triples, to_ntriples
 from regr.experts.services.sparql.terms import to_term
@@ -224,3 +225,44 @@ def test_a_router(folder, policy, calls):
     loaded = Router.load(folder / "router")
     assert replayed(loaded) == replayed(router)
     assert loaded.state().values == router.state().values
+
+
+@few
+@given(st.sampled_from(["global", "local", "ewh", "learned"]), st.sampled_from([None, 1]), st.integers(0, 999))
+def test_a_process(folder, method, budget, seed):
+    votes = np.random.default_rng(seed).integers(3, size=(3, 60)).tolist()
+
+    def untrained():
+        experts = {f"expert {number}": own.__getitem__ for number, own in enumerate(votes)}
+        kernels = {} if method == "global" else {"kernels": [Match("odd", lambda candidate: candidate.value % 2)]}
+        return ExpertProcess(LabelStep(experts, method, budget=budget, **kernels))
+
+    process = untrained().fit(range(40), [votes[number % 2][number] for number in range(40)])
+    process.save(folder / "process")
+    assert untrained().load(folder / "process").predict(range(40, 60)) == process.predict(range(40, 60))
+
+
+@few
+@given(st.integers(0, 999))
+def test_a_programs_state_dict(folder, seed):
+    def untrained():
+        thing, dog = map(regr.Concept, ["thing", "dog"])
+        dog.is_a(thing)
+        thing["x"] = ReaderSensor("x")
+        dog["label"] = LabelSensor("dog")
+        dog["label"] = LogisticRegressionLearner(thing["x"])
+        return regr.Program(thing, epochs=1, progress=False)
+
+    samples = [
+        {"x": x, "dog": ["dog"] * (x[0] > 0)}
+        for x in np.random.default_rng(seed).normal(size=(8, 1 + seed % 4)).tolist()
+    ]
+    program = untrained()
+    program.fit(samples, seed=seed)
+    torch.save(program.state_dict(), folder / "weights.pt")
+    loaded = untrained()
+    loaded.load_state_dict(torch.load(folder / "weights.pt", weights_only=True))
+    torch.testing.assert_close(dict(loaded.state_dict()), dict(program.state_dict()), rtol=0, atol=0)
+    assert [each.labelled() for each in loaded.predict(samples)] == [
+        each.labelled() for each in program.predict(samples)
+    ]

@@ -1,17 +1,19 @@
 """A tuning that is saved comes back equal, and decodes the same."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regr import Concept, Decoder, Graph, Tuned
+from regr import Concept, Decoder, Graph, Tuned, load_ontology
 from regr.tuning.answers import KINDS
 from regr.tuning.decision import DecodingChoices
 from regr.tuning.name_counts import NameCounts
 from regr.tuning.report import TuningReport, TuningStep
 from regr.tuning.rescorer import LinearPass, Rescorer
-from regr.tuning.rules import MinedRule
+from regr.tuning.rules import MinedRule, RuleKind
 
 TEXTS = st.text(max_size=4)
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
@@ -94,3 +96,24 @@ def test_a_learned_tuning_decodes_and_explains_the_same(seed, tmp_path):
     after = Decoder(graph, names, tuned=tmp_path)
     assert (after(scores).labels == before(scores).labels).all()
     assert str(after.why(names[follower], 0, scores[:1])) == str(before.why(names[follower], 0, scores[:1]))
+
+
+@st.composite
+def well_formed_rules(draw):
+    kind = draw(st.sampled_from(get_args(RuleKind)))
+    first, second = draw(st.permutations([f"http://example.org/{name}" for name in "ABC"]))[:2]
+    steps = st.tuples(st.sampled_from([f"http://example.org/{name}" for name in "pqr"]), st.booleans())
+    body = (draw(steps), draw(steps)) if kind == "chain" else (draw(steps),)
+    head = {"domain": first, "functional": body[0][0]}.get(kind, "http://example.org/s")
+    if kind in ("subclass", "disjoint"):
+        return MinedRule(kind, ((first, False),), second, 99, 99)
+    return MinedRule(kind, body, head, 99, 99)
+
+
+@pytest.mark.parametrize("suffix", [".ttl", ".owl", ".ofn"])
+@settings(max_examples=15)
+@given(rule=well_formed_rules(), swrl=st.booleans())
+def test_a_mined_rule_comes_back_from_its_ontology(tmp_path_factory, suffix, rule, swrl):
+    path = tmp_path_factory.getbasetemp() / f"mined{suffix}"
+    Tuned("f1", None, DecodingChoices(), TuningReport("", 0, 0, 0, 0), mined=[rule]).save_rules(path, swrl=swrl)
+    assert list(load_ontology(path).axioms) == [rule.swrl_rule() if swrl else rule.axiom()]

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 
+import numpy as np
 import pytest
 
 from regr.errors import DeclarationError
@@ -177,3 +179,15 @@ def test_a_panel_checks_its_services_and_its_span():
 def test_gold_that_answers_no_job_is_reported(verb, warned, caplog):
     Agent([Panel(specialists(), "global")]).train(documents(range(4)), GOAL, documents(range(4), verb))
     assert ("holds no answer" in caplog.text) == warned
+
+
+@pytest.mark.parametrize("method", ["local", "ewh", "passive", "learned"])
+def test_an_agent_that_learned_from_random_documents_answers_the_same_when_loaded(tmp_path, method):
+    numbers = Random(method).sample(range(200), 12)
+    trained, loaded = (Agent([Panel(specialists(), method, kernels=kind())]) for _ in range(2))
+    trained.train(documents(numbers), GOAL, documents(numbers, "label"))
+    trained.save(tmp_path / "agent")
+    loaded.load(tmp_path / "agent")
+    np.testing.assert_equal(loaded.state().arrays, trained.state().arrays)
+    answers = [agent.run(documents(range(200, 206)), GOAL).answers for agent in (trained, loaded)]
+    assert sorted(map(str, answers[0])) == sorted(map(str, answers[1]))
