@@ -5,7 +5,7 @@ names of labels. A `Description` is what is predicted of one sample, as statemen
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
@@ -15,13 +15,14 @@ from regr.data.conll_layout import split_cells
 from regr.data.corpus import EntityRelationCorpus
 from regr.data.files import read_text
 from regr.data.formats import Format, JsonLines, Tabular
+from regr.data.frames import new_frame
 from regr.data.keys import Keys
 from regr.data.matching import folded
 from regr.data.rdf import write_rdf
 from regr.data.samples import FilePosition, Sample
 from regr.data.statements import COLUMNS, STATUS_KEY, TIMED_OUT, Description, statement_rows
 from regr.data.writing import JSON_SUFFIXES, PARQUET, READ_TABLES, WRITTEN_TABLES, as_rows, write_json, write_table
-from regr.errors import InputError, RegrError
+from regr.errors import InputError
 from regr.graph import Graph
 from regr.rdf.writing import RDF_FORMATS
 from regr.storage.compression import format_suffix
@@ -58,6 +59,9 @@ class Predicted(Protocol):
 
     @property
     def status(self) -> str: ...
+
+    @property
+    def sample(self) -> Mapping[str, Any]: ...
 
     def labelled(self) -> dict[str, Any]: ...
 
@@ -124,7 +128,9 @@ def write_predictions(
         first: the number of the first sample, where the predictions are one shard of a file.
     """
     suffix = path.suffix.lower()
-    samples = map(_labelled, predictions)
+    vectors = declared.vectors if isinstance(declared, Tabular) else {}
+    input_vectors = {key: columns for key, columns in vectors.items() if key in keys.required}
+    samples = (_labelled(prediction, input_vectors) for prediction in predictions)
     if suffix in RDF_FORMATS:
         with replacing(path) as draft:
             write_rdf(draft, suffix, _descriptions(predictions, first), graph, base=base, used=used)
@@ -155,12 +161,8 @@ def write_predictions(
 
 def data_frame(predictions: Iterable[Predicted]) -> "pd.DataFrame":
     """Return a row for each statement: what holds, and what inference removed."""
-    try:
-        import pandas as pd
-    except ImportError:
-        raise RegrError("A DataFrame needs pandas: pip install 'regr[pandas]'") from None
     rows = list(statement_rows(_descriptions(predictions)))
-    return pd.DataFrame(rows, columns=list(COLUMNS))
+    return new_frame(rows, COLUMNS)
 
 
 def _conll_of(declared: Format) -> Conll:
@@ -192,9 +194,16 @@ def _sentences(text: str, path: Path, keys: Keys) -> list[Sample]:
     return samples
 
 
-def _labelled(prediction: Predicted) -> dict[str, Any]:
-    """Return the sample with its predicted labels, marked if time ran out."""
+def _labelled(prediction: Predicted, vectors: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Return the sample with its predicted labels, and with columns in place of vectors, marked if time ran out."""
     sample = prediction.labelled()
+    given = prediction.sample
+    if isinstance(given, Sample) and given.joined is not None:
+        sample = given.joined.among(sample)
+    for key, columns in vectors.items():
+        is_made_of_columns = key not in columns and all(column in sample for column in columns)
+        if is_made_of_columns and hasattr(sample.get(key), "dtype"):
+            del sample[key]
     sample.pop(STATUS_KEY, None)  # the input may be an earlier run's output
     if prediction.status == TIMED_OUT:
         sample[STATUS_KEY] = TIMED_OUT

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from math import isnan
 from pathlib import Path
 from reprlib import repr as brief
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from regr.data.files import parse_json
 from regr.errors import InputError
 
 _BEFORE_ITEM = re.compile(r"\s*[\[,]\s*")
+_EXACT_INTEGERS = 2**53  # a double has every integer below this
 
 
 class FilePosition(NamedTuple):
@@ -30,6 +32,28 @@ class FilePosition(NamedTuple):
         return f"{self.path}, {self.unit} {self.number}"
 
 
+class JoinedCells(NamedTuple):
+    """The cells of a table's row that were joined into vectors, so that an output can have them as columns again.
+
+    They are kept as one array, since a wide table has too many cells for a Python object each.
+
+    Attributes:
+        order: the sample's keys and those columns, as the file has them. All the rows share it.
+        titles: the columns. All the rows share them.
+        numbers: the cells, [titles], at double precision, which a vector mostly lacks.
+    """
+
+    order: Sequence[str]
+    titles: Sequence[str]
+    numbers: Any
+
+    def among(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a sample's values with these cells in their places. Keys that the file lacked come last."""
+        cells = dict(zip(self.titles, map(_as_written, self.numbers.tolist()), strict=True))
+        merged = {**cells, **values}
+        return {key: merged[key] for key in self.order if key in merged} | merged
+
+
 class Sample(dict[str, Any]):
     """A dict that knows where it came from, so that an error can name the file and the line.
 
@@ -41,9 +65,11 @@ class Sample(dict[str, Any]):
         origin: that place as text.
         position: that place as a file and a number, or None if it was given as text.
         weight: how much it counts in training, beside the other samples. ARFF's instance weights set it.
+        joined: the cells that its vectors were made of, if it is a row of a table.
     """
 
     weight = 1.0
+    joined: JoinedCells | None = None
 
     def __init__(self, values: Mapping[str, Any], origin: str | FilePosition) -> None:
         super().__init__(values)
@@ -58,6 +84,7 @@ class Sample(dict[str, Any]):
         """
         sample = Sample(values, self.position or self.origin)
         sample.weight = self.weight
+        sample.joined = self.joined
         return sample
 
 
@@ -76,6 +103,13 @@ def json_records(text: Iterable[str], path: Path) -> Iterator[Sample]:
         if not isinstance(record, dict):
             raise InputError(f"{position} must be a JSON object, not {brief(record)}.")
         yield Sample(record, position)
+
+
+def _as_written(number: float) -> float | int | None:
+    if isnan(number):
+        return None
+    is_whole = number.is_integer() and abs(number) < _EXACT_INTEGERS
+    return int(number) if is_whole else number
 
 
 def _values_of_lines(lines: Iterable[str], path: Path) -> Iterator[tuple[FilePosition, Any]]:

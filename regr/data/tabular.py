@@ -16,7 +16,7 @@ from regr.data.arff import ArffTable
 from regr.data.cells import MINUS, as_list, is_missing, joined_labels, names_in
 from regr.data.keys import ColumnType, Keys, note
 from regr.data.matching import folded, listed
-from regr.data.samples import FilePosition, Sample
+from regr.data.samples import FilePosition, JoinedCells, Sample
 from regr.data.table import Table, joined
 from regr.errors import InputError
 
@@ -40,12 +40,17 @@ def table_samples(table: Table, keys: Keys, vectors: Mapping[str, Sequence[str]]
 
     # The keys keep the order of the file's columns, so that an output lines up with its input.
     columns = {folded(name): column for column, name in enumerate(table.names)}
-    ordered = sorted(fields, key=lambda key: columns.get(folded(key), len(columns)))
+    order = sorted({**fields, **reader.joined}, key=lambda key: columns.get(folded(key), len(columns)))
+    ordered = [key for key in order if key in fields]
     rows = zip(*(fields[key] for key in ordered), strict=True)
     samples = []
     for row, line in zip(rows, reader.block.lines, strict=True):
         values = dict(zip(ordered, row, strict=True))
         samples.append(Sample(values, FilePosition(table.path, line, table.unit)))
+    if reader.joined:
+        titles = list(reader.joined)
+        for sample, numbers in zip(samples, np.column_stack(list(reader.joined.values())), strict=True):
+            sample.joined = JoinedCells(order, titles, numbers)
     if isinstance(table, ArffTable) and table.weights:
         for sample, weight in zip(samples, table.weights, strict=True):
             sample.weight = weight
@@ -75,7 +80,8 @@ def _fields_of_program(
     for key, members in vectors.items():
         if key not in fields and key not in keys.named:
             columns = [table.require(name, f"a part of {key!r}") for name in members]
-            fields[key] = reader.vector(columns, keys.vector_type)
+            is_input = key in keys.required  # gold must not come back as columns, beside what was predicted
+            fields[key] = reader.vector(columns, keys.vector_type, members if is_input else ())
     if isinstance(table, ArffTable) and FEATURES in keys.plain and FEATURES not in fields:
         features = [column for column in reader.unread if table.attributes[column].kind in ("numeric", "nominal")]
         fields[FEATURES] = reader.vector(features, keys.vector_type)
@@ -104,6 +110,9 @@ class _ColumnReader:
 
     Args:
         nominal: the values of each one-hot column in earlier files, to which this one's are added.
+
+    Attributes:
+        joined: by title, the numbers of each column that went into a vector and that an output is to have again.
     """
 
     def __init__(self, table: Table, nominal: dict[str, list[str]]) -> None:
@@ -111,6 +120,7 @@ class _ColumnReader:
         self.block = joined(table)
         self._earlier_nominal = nominal
         self._taken: set[int] = set()
+        self.joined: dict[str, Any] = {}
 
     @property
     def unread(self) -> list[int]:
@@ -186,14 +196,21 @@ class _ColumnReader:
         rows = self.table.truths(self.block, list(present.values())).tolist()
         return [dict(zip(present, map(_truth, row), strict=True)) for row in rows]
 
-    def vector(self, columns: Sequence[int], dtype: str) -> list[Any]:
-        """Return the columns side by side, with NaN for what is missing. ARFF's nominal ones are one-hot."""
+    def vector(self, columns: Sequence[int], dtype: str, titles: Sequence[str] = ()) -> list[Any]:
+        """Return the columns side by side, with NaN for what is missing. ARFF's nominal ones are one-hot.
+
+        Args:
+            titles: what the program calls the columns, if an output is to have them again.
+        """
         if not columns:
             raise InputError(f"{self.table.path} has no column to make a vector of.")
         self._taken.update(columns)
         nominal = self._nominal_values(columns)
         numeric = [column for column in columns if column not in nominal]
         numbers = self.table.numbers(self.block, numeric)
+        # Only ARFF declares a nominal column's values, so any other output could not be read again without the vector.
+        if titles and not nominal:
+            self.joined.update(zip(titles, numbers.T, strict=True))
         parts: dict[int, Any] = dict(zip(numeric, numbers.T, strict=True))
         for column, values in nominal.items():
             cells = self.block.cells[column].to_pylist()  # untrimmed, since quoted spaces tell two values apart

@@ -25,6 +25,7 @@ from regr.program.evaluation import Evaluation
 from regr.program.files_read import FilesRead
 from regr.program.history import Epoch
 from regr.program.inputs.frames import frame_samples
+from regr.program.inputs.joining import ColumnJoiner
 from regr.program.inputs.keys import require_labels, without_gold
 from regr.program.inputs.samples import SampleSet, as_samples, batch_count, rereadable
 from regr.program.losses.overrides import LossFunction, checked_functions, checked_weights
@@ -436,13 +437,15 @@ class Program:
         """Return data as samples. Once the program is trained, a table's columns get the types that it was trained on.
 
         Args:
-            data: a file, a DataFrame, or samples, which are returned as they are.
+            data: a file, a DataFrame, or samples. Those change only where `Tabular` joins their columns.
         """
         if isinstance(data, str | PathLike):
             self.files_read.add([Path(data)])
             return read_samples(Path(data), self.format, self.model.keys())
         if hasattr(data, "iloc"):
             return frame_samples(data, self._vectors, self.model.keys())
+        if self._vectors:
+            return ColumnJoiner(self._vectors, self.model.keys()).all_of(as_samples(data))
         return as_samples(data)
 
     def write(
