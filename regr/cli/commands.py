@@ -3,9 +3,11 @@
 import sys
 import warnings
 from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
+import regr
 from regr.cli.experts import commands as experts_commands
 from regr.cli.learning import commands as learning_commands
 from regr.cli.new import commands as new_commands
@@ -35,8 +37,17 @@ app.add_typer(rules_commands, name="rules")
 app.add_typer(experts_commands, name="experts")
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"regr {regr.__version__}")
+        raise typer.Exit
+
+
+_Version = Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")]
+
+
 @app.callback()
-def _protect_inputs(context: typer.Context) -> None:
+def _protect_inputs(context: typer.Context, version: _Version = False) -> None:
     # Typer runs this before any command, and leaves the block after it. No output can then replace a file that it read.
     context.with_resource(recording_all_reads())
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, get_args
 
 from regr.graph import Concept, Graph
 from regr.graph import axioms as ax
-from regr.graph.expressions import Role, Term
+from regr.graph.expressions import AnyRole, DataRole, Role, Term
 from regr.graph.manchester import render
 from regr.logic.inspection import Inspection, UnsatisfiableClass
 from regr.logic.ontology.coverage import Status
@@ -47,7 +47,7 @@ def inspect(graph: Graph, names: list[str]) -> Entry:
         "missing_imports": [axiom.iri for axiom in axioms if isinstance(axiom, ax.MissingImport)],
         "concepts": [_class_entry(concept, inspection) for concept in taxonomy.concepts],
         "relations": _relation_entries(graph, relations, axioms),
-        "data_properties": [_data_property_entry(graph, iri, owning) for iri, owning in owners.items()],
+        "data_properties": _data_property_entries(graph, owners, axioms),
         "individuals": sorted(named_individuals(axioms)),
         "unsatisfiable": [_unsatisfiable_entry(found) for found in inspection.unsatisfiable],
         # After the questions above, since answering them may itself meet a limit.
@@ -79,7 +79,7 @@ def lines(report: Entry, *, summary: bool) -> Iterator[str]:
     if not summary:
         yield from _listing("Concepts", report["concepts"], "parents", "inferred")
         yield from _listing("Relations", report["relations"], "domain", "range", "parents", "traits")
-        yield from _listing("Data properties", report["data_properties"], "concepts")
+        yield from _listing("Data properties", report["data_properties"], "domain", "range", "traits")
     yield from _coverage_lines([*report["axioms"], *report["shapes"]], summary=summary)
 
 
@@ -105,22 +105,31 @@ def _class_entry(concept: Concept, inspection: Inspection) -> Entry:
 
 
 def _relation_entries(graph: Graph, relations: list[Concept], axioms: list[ax.Axiom]) -> list[Entry]:
-    entries = {Role(relation.iri): _concept_entry(relation) for relation in relations}
+    entries: dict[AnyRole, Entry] = {Role(relation.iri): _concept_entry(relation) for relation in relations}
+    return _with_characteristics(graph, entries, axioms)
+
+
+def _data_property_entries(graph: Graph, owners: dict[str, list[str]], axioms: list[ax.Axiom]) -> list[Entry]:
+    entries: dict[AnyRole, Entry] = {}
+    for iri, owning in owners.items():
+        concepts = [graph.names.shown(owner) for owner in owning]
+        entries[DataRole(iri)] = {"name": local_name(iri), "iri": iri, "concepts": concepts}
+    return _with_characteristics(graph, entries, axioms)
+
+
+def _with_characteristics(graph: Graph, entries: dict[AnyRole, Entry], axioms: list[ax.Axiom]) -> list[Entry]:
+    """Return the entries of some properties, each with its stated domain, range and traits."""
     for entry in entries.values():
         entry.update(domain=[], range=[], traits=[])
     for axiom in axioms:
         match axiom:
-            case ax.Domain(Role() as role, domain) if role in entries:
+            case ax.Domain(role, domain) if role in entries:
                 entries[role]["domain"].append(_text(graph, domain))
-            case ax.Range(Role() as role, filler) if role in entries:
+            case ax.Range(role, filler) if role in entries:
                 entries[role]["range"].append(_text(graph, filler))
-            case ax.Characteristic(trait, Role() as role) if role in entries:
+            case ax.Characteristic(trait, role) if role in entries:
                 entries[role]["traits"].append(trait)
     return list(entries.values())
-
-
-def _data_property_entry(graph: Graph, iri: str, owners: list[str]) -> Entry:
-    return {"name": local_name(iri), "iri": iri, "concepts": [graph.names.shown(owner) for owner in owners]}
 
 
 def _unsatisfiable_entry(found: UnsatisfiableClass) -> Entry:

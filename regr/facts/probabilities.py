@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from regr.data.frames import new_frame
 from regr.data.probabilities import LEAST_MOVE, shortened
 from regr.data.writing import JSON_SUFFIXES, WRITTEN_TABLES
 from regr.errors import InputError, printable
@@ -70,9 +71,7 @@ class FactProbabilities:
 
     def to_frame(self) -> Any:
         """Return `columns` as a pandas DataFrame."""
-        import pandas as pd
-
-        return pd.DataFrame({title: list(column.cells()) for title, column in self.columns().items()})
+        return new_frame({title: list(column.cells()) for title, column in self.columns().items()})
 
     def write(self, output: str | PathLike[str] | TextIO) -> None:
         """Write `columns` as a table.

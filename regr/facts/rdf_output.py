@@ -19,7 +19,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from regr.data.rdf import RunDescription
 from regr.data.statements import TIMED_OUT
-from regr.errors import InputError
+from regr.errors import InputError, RegrError
 from regr.facts.problem import FactProblem
 from regr.facts.table import CodedColumn, probabilities_of
 from regr.graph.expressions import Value
@@ -109,9 +109,10 @@ class GraphTerms:
         for number in nodes[counts > 1].tolist():
             node = binder.nodes[number]
             if isinstance(node, str) and node not in binder.plain_names and not node.startswith("_:"):
+                advice = " Without a base IRI, a plain name is another thing in each sample." if binder.base else ""
                 raise InputError(
-                    f"{node} is in several samples, and RDF would merge what they say of it. Write a table, or remove "
-                    "the column 'sample' so that all facts are decoded as one graph."
+                    f"{node} is in several samples, and RDF would merge what they say of it. Write a table, or leave "
+                    f"out the column of samples, so that all facts are decoded as one graph.{advice}"
                 )
 
 
@@ -134,7 +135,10 @@ def write_graph(
 
 def rdflib_graph(terms: GraphTerms, prefixes: Mapping[str, str]) -> Any:
     """Return the atoms and the labels as an `rdflib.Graph`."""
-    import rdflib
+    try:
+        import rdflib
+    except ImportError:
+        raise RegrError("An rdflib graph needs rdflib: pip install rdflib. `write` makes RDF without it.") from None
 
     @cache
     def converted(term: Any) -> Any:

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple, TextIO, TypeAlias
 
 import numpy as np
 
+from regr.data.frames import new_frame
 from regr.data.writing import JSON_SUFFIXES, WRITTEN_TABLES
 from regr.errors import InputError, printable
 from regr.facts.binding import fault_counts
@@ -140,9 +141,7 @@ class DecodedFacts:
 
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with the input's columns, `holds`, `change`, `axiom` and `because`."""
-        import pandas as pd
-
-        return pd.DataFrame({title: list(column.cells()) for title, column in self.columns().items()})
+        return new_frame({title: list(column.cells()) for title, column in self.columns().items()})
 
     def to_rdflib(self) -> Any:
         """Return the facts that hold as an `rdflib.Graph`, without their confidences."""
@@ -210,9 +209,13 @@ class DecodedFacts:
             own = np.arange(start, start + len(table))
             counts = Counter(self._changes.take(own).cells())
             noun = "known facts" if self._is_known[own].any() else "facts"
-            outcomes = [f"{self._holds[own].sum():,} hold", f"{counts['dropped']:,} dropped"]
+            held = self._holds[own].sum()
+            outcomes = [f"{held:,} hold", f"{counts['dropped']:,} dropped"]
             if counts["added"]:
-                outcomes.append(f"{counts['added']:,} accepted against their scores")
+                outcomes[0] += f" ({counts['added']:,} of them against their scores)"
+            rejected = len(table) - held - counts["dropped"] - counts["unusable"]
+            if rejected:
+                outcomes.append(f"{rejected:,} rejected as unlikely or false")
             if counts["unusable"]:
                 outcomes.append(f"{counts['unusable']:,} unusable")
             lines.append(f"{len(table):,} {noun}: {', '.join(outcomes)}.")
