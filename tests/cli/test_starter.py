@@ -103,6 +103,14 @@ def test_each_form_of_labels_is_learned_and_predicted_without_them(columns):
     assert [classes & set(KINDS) for classes in found] == [{name} for name in KINDS] * 20
 
 
+def test_a_superclass_with_a_column_that_says_more_than_the_names_is_learned_from_that():
+    Path("zoo.omn").write_text(ZOO + "Class: dog SubClassOf: tame\n")
+    rows = animals(species=str, tame=lambda species: "no" if species == "house_cat" else "yes")
+    new(saved(rows))
+    found = predicted_classes(trained("a.csv"), saved(animals(), "new.csv"))
+    assert ["tame" in classes for classes in found] == [row["tame"] == "yes" for row in rows]
+
+
 @pytest.mark.parametrize("name", ["a.tsv", "a.jsonl", "a.parquet", "a.xlsx", "a.csv.gz", "excel.csv"])
 def test_each_file_gives_the_script_of_the_plain_one(name):
     rows = animals(species=str)

@@ -34,7 +34,7 @@ _FRAME = Template('''\
 `python program.py` holds out a fifth of the data, trains, and scores that fifth. To keep a model and use it:
 
     regr train program.py --train DATA --hold-out 0.2 --out model
-    regr predict program.py --model model NEW_DATA
+    regr predict --model model NEW_DATA
 """
 
 ${json}import random

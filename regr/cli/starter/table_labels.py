@@ -195,12 +195,26 @@ class TableLabels:
         return finer > 0 and agreeing > pairs.total() / 2
 
     def _drop_copies(self) -> None:
-        """An indicator of a class that a column of names implies says nothing new."""
-        named = [concept for label in self.columns if not label.is_indicator for concept in label.names.spellings]
-        covered = set(self.implied(named))
-        self.columns = [
-            label for label in self.columns if not label.is_indicator or covered.isdisjoint(label.names.spellings)
-        ]
+        """An indicator that follows from the columns of names says nothing new."""
+        named = [label for label in self.columns if not label.is_indicator]
+        self.columns = [label for label in self.columns if not (label.is_indicator and self._is_copy(label, named))]
+
+    def _is_copy(self, indicator: LabelColumn, named: list[LabelColumn]) -> bool:
+        """Whether some columns of names have an indicator's class, or imply it wherever it holds.
+
+        If every outage is urgent, a column `urgent` still has news when it marks other rows too.
+        """
+        [concept] = indicator.names.spellings
+        stated = [each for label in named for each in label.names.spellings]
+        if concept in stated:
+            return True
+        if concept not in self.implied(stated):
+            return False
+        for holding, *by_column in set(zip(indicator.rows, *(label.rows for label in named), strict=True)):
+            known = [classes for classes in by_column if classes is not None]
+            if holding and known and concept not in self.implied(frozenset().union(*known)):
+                return False
+        return True
 
     def _require_one_indicator_each(self) -> None:
         titles: dict[Concept, str] = {}

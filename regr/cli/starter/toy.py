@@ -24,7 +24,7 @@ _SCRIPT = Template('''\
 
     python program.py
     regr train program.py --train train.jsonl --out model
-    regr predict program.py --model model train.jsonl
+    regr predict --model model train.jsonl
 
 train.jsonl is toy data made from the ontology's own names. Put your data in its place, one sample a line:
 
