@@ -179,6 +179,8 @@ class Graph(Drawable):
                     "Leave it out to make it hard."
                 )
             weight = float(weight)
+        if name is not None:
+            name = str(name)
         for node in subtrees(statement):
             if isinstance(node, Observed) and node.name in self.choices:
                 self._require_one_owner(node.name, self.choices[node.name].owner)

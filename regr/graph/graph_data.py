@@ -13,6 +13,7 @@ from regr.graph.aliases import Aliases
 from regr.graph.axioms import Axiom, Header
 from regr.graph.choices import Choice, checked_values
 from regr.graph.graph import Concept, Graph
+from regr.graph.names import Wording
 from regr.graph.shapes import ShapeNode
 from regr.graph.syntax import Requirement
 from regr.graph.term_data import term_from_data, term_to_data
@@ -31,7 +32,7 @@ class ConceptKeys:
             key = concept.name
             if key in self.concepts:
                 key = f"{key} #{len(self.concepts)}"
-            while key in self.concepts:
+            while key in self.concepts:  # a concept may really be called so
                 key += "#"
             self.concepts[key] = concept
             self._keys[concept.iri, concept.is_relation] = key
@@ -54,6 +55,7 @@ def graph_to_data(graph: Graph, keys: ConceptKeys) -> dict[str, Any]:
         "prefixes": aliases.prefixes,
         "successors": aliases.successors,
         "obsolete": aliases.obsolete,
+        "wordings": graph.names.wordings,
         "concepts": {key: _concept_to_data(concept, keys) for key, concept in keys.concepts.items()},
         "links": [
             [keys[concept], kind, *(keys[other] for other in others)] for kind, concept, others in contents.links
@@ -78,6 +80,8 @@ def graph_from_data(data: Mapping[str, Any]) -> tuple[Graph, dict[str, Concept]]
         successors=_table(data["successors"], str),
         obsolete=_table(data["obsolete"], tuple[str, ...]),
     )
+    wordings = _table(data.get("wordings", {}), tuple[str, tuple[str, ...], str])
+    graph.names.wordings = {iri: Wording(*fields) for iri, fields in wordings.items()}
     concepts = {key: _concept_from_data(entry, graph) for key, entry in data["concepts"].items()}
     for key, entry in data["concepts"].items():
         concepts[key]._arguments = {name: concepts[other] for name, other in entry.get("arguments", {}).items()}
@@ -135,4 +139,5 @@ def _choice_from_data(name: str, entry: Mapping[str, Any], concepts: Mapping[str
 
 
 def _table(entries: Mapping[str, Any], expected: Any) -> dict[str, Any]:
+    """Return a JSON object with each of its values read, and checked to be of the `expected` type."""
     return {key: term_from_data(entry, expected) for key, entry in entries.items()}

@@ -313,7 +313,7 @@ def _quantity(value: object) -> Quantity:
         case Formula():
             return Counted((), value.node)  # over no variable, a count is 1 or 0
         case str():
-            return Constant(value)
+            return Constant(str.__str__(value))  # NumPy's or an enum's text would show as its own class
         case Integral() | np.bool_():
             return Constant(int(value))
         case Real() if not isnan(value):

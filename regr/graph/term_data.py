@@ -53,6 +53,7 @@ def term_from_data(data: Any, expected: Any) -> Any:
 
 
 def _built(data: Any) -> Any:
+    """Return the value that some data stands for, from its leaves up. Each term's fields are checked on the way."""
     if isinstance(data, list):
         return tuple(map(_built, data))
     if not isinstance(data, dict):
@@ -72,6 +73,7 @@ def _built(data: Any) -> Any:
 
 @cache
 def _field_tests(name: str) -> list[Callable[[Any], bool]]:
+    """Return a test of the type of each field of a term's class."""
     hints = get_type_hints(TERMS[name])
     return [_test_for(hints[field.name]) for field in fields(TERMS[name])]
 
@@ -86,6 +88,7 @@ def _test_for(hint: Any) -> Callable[[Any], bool]:
     if origin is Literal:
         return lambda value: value in arguments
     if origin in (Union, UnionType):
+        # A union may have dozens of classes, which one `isinstance` tests at once.
         classes = tuple(member for member in arguments if isinstance(member, type) and is_dataclass(member))
         others = [_test_for(member) for member in arguments if member not in classes]
         return lambda value: isinstance(value, classes) or any(fits(value) for fits in others)
@@ -100,6 +103,7 @@ def _test_for(hint: Any) -> Callable[[Any], bool]:
 
 
 def _fits_in_turn(value: Any, hints: tuple[Any, ...]) -> bool:
+    """Whether a value is a tuple with one member of each type."""
     if not isinstance(value, tuple) or len(value) != len(hints):
         return False
     return all(_test_for(hint)(member) for hint, member in zip(hints, value, strict=True))

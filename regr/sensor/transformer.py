@@ -80,8 +80,9 @@ class TransformerLearner(TorchLearner):
             raise SensorError(f"{node} cannot load {self.name!r}, as a folder or from the hub: {error}") from error
         if not tokenizer.is_fast:
             raise SensorError(f"{node} needs a tokenizer that gives offsets, and {self.name!r} has none.")
+        config = json.loads(model.config.to_json_string(use_diff=False), object_hook=_without_origin)
         self.sizes = {
-            "config": json.loads(model.config.to_json_string(use_diff=False)),
+            "config": config,
             "tokenizer": tokenizer.backend_tokenizer.to_str(),
             "longest": min(_usable_positions(model), tokenizer.model_max_length),
         }
@@ -178,6 +179,11 @@ def _plain_tokenizer(definition: str) -> Any:
     tokenizer.no_padding()
     tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
     return tokenizer
+
+
+def _without_origin(config: dict[str, Any]) -> dict[str, Any]:
+    """Drop the folder that an encoder came from, so that a saved model has no path of this machine."""
+    return {key: value for key, value in config.items() if key != "_name_or_path"}
 
 
 def _without_code(config: Any) -> Any:

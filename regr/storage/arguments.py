@@ -11,6 +11,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any, ClassVar, NamedTuple, Self
 
 _PLAIN_DEFAULTS = (type(None), bool, int, float, str, tuple)
+_COMPARABLE = (bool, int, float, str, set)
 
 
 class Access(NamedTuple):
@@ -38,7 +39,7 @@ class Declared:
 
     local_arguments: ClassVar[tuple[str, ...]] = ()
     _given_arguments: Mapping[str, Any] = {}
-    _kept_as_attributes: tuple[str, ...] = ()
+    _first_attributes: Mapping[str, Any] = {}  # those that stand for an argument, as the constructor left them
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -47,13 +48,16 @@ class Declared:
             cls.__init__ = _remembering(cls.__init__)  # type: ignore[method-assign]
 
     def saved_arguments(self) -> dict[str, Any]:
-        """Return the constructor's arguments by name. One that is an attribute too has its present value.
+        """Return the constructor's arguments by name. Where an attribute of that name was changed since, its value.
 
         Raises:
             NotDataError: if one must not be saved.
         """
-        present = {name: getattr(self, name) for name in self._kept_as_attributes}
-        arguments = {**self._given_arguments, **present}
+        arguments = dict(self._given_arguments)
+        for name, first in self._first_attributes.items():
+            present = getattr(self, name)
+            if _differs(present, first):
+                arguments[name] = present
         return {name: value for name, value in arguments.items() if name not in self.local_arguments}
 
     @classmethod
@@ -104,23 +108,37 @@ def _remembering(constructor: Callable[..., None]) -> Callable[..., None]:
         positional = tuple(map(_rereadable, positional))
         keywords = {name: _rereadable(value) for name, value in keywords.items()}
         constructor(self, *positional, **keywords)
-        if type(self).__init__ is not construct:
-            return
-        given = _by_name(parameters, (self, *positional), keywords)
-        attributes = vars(self)
-        kept = tuple(name for name, value in given.items() if name in attributes and attributes[name] is value)
-        # The caller may go on to change a list that the constructor has only read.
-        for name, value in given.items():
-            if name not in kept and isinstance(value, list | dict | set):
-                given[name] = copy(value)
-        attributes["_given_arguments"] = given
-        attributes["_kept_as_attributes"] = kept
+        if type(self).__init__ is construct:
+            _remember(self, _by_name(parameters, (self, *positional), keywords))
 
     return construct
 
 
+def _remember(made: Declared, given: dict[str, Any]) -> None:
+    """Note a new object's arguments, and the attributes through which a script may change them later."""
+    attributes = vars(made)
+    first_attributes = {}
+    for name, value in given.items():
+        if name in attributes and attributes[name] is value:
+            first_attributes[name] = value
+            continue
+        if isinstance(attributes.get(name), _COMPARABLE):  # a standard form of the argument, such as a list's set
+            first_attributes[name] = copy(attributes[name])
+        if isinstance(value, list | dict | set):  # the caller may go on to change what the constructor has only read
+            given[name] = copy(value)
+    attributes["_given_arguments"] = given
+    attributes["_first_attributes"] = first_attributes
+
+
+def _differs(present: Any, first: Any) -> bool:
+    """Other values are compared by identity, since `==` of arrays gives no truth value."""
+    if isinstance(first, _COMPARABLE) and type(present) is type(first):
+        return bool(present != first)
+    return present is not first
+
+
 def _rereadable(value: Any) -> Any:
-    """A generator would be used up by the constructor. One that can be called is a function, and may never end."""
+    """Turn an iterator, which the constructor would use up, into a list. A callable one is meant as a function."""
     is_used_up = isinstance(value, Iterator) and not callable(value)
     return list(value) if is_used_up else value
 

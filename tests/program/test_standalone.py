@@ -31,7 +31,7 @@ from regr.sensor import (
     TransformerLearner,
     word_spans,
 )
-from tests.support.blueprints import all_said, blueprint_file
+from tests.support.blueprints import all_said, holds_text
 from tests.support.encoder import save_encoder
 
 HERE = Path(__file__).parent
@@ -101,8 +101,7 @@ def test_emr_predicts_when_its_script_ontology_and_vectors_are_gone(tmp_path, mo
     program.fit(samples, out=tmp_path / "model", epochs=2, progress=False)
     shutil.rmtree(project)
 
-    for folder in (tmp_path / "model", tmp_path / "model" / "checkpoint"):
-        assert str(tmp_path) not in blueprint_file(folder).read_text()
+    assert not holds_text(tmp_path / "model", str(tmp_path))
     loaded = regr.load(tmp_path / "model")
     assert list(loaded.read(ROOT / "programs/data/emr.corp"))[:16] == samples
     assert all_said(loaded, samples[:3]) == all_said(program, samples[:3])
@@ -137,7 +136,7 @@ def test_an_encoder_comes_back_when_its_folder_is_gone(tmp_path):
     program = trained(device)
     shutil.rmtree(tmp_path / "encoder")
     reloaded(program, DEVICES, tmp_path / "model")
-    assert str(tmp_path) not in blueprint_file(tmp_path / "model").read_text()
+    assert not holds_text(tmp_path / "model", str(tmp_path))
 
 
 def test_rules_come_back_when_their_files_are_gone(tmp_path):
@@ -152,7 +151,7 @@ def test_rules_come_back_when_their_files_are_gone(tmp_path):
         path.unlink()
     loaded = reloaded(program, DEVICES, tmp_path / "model")
     assert loaded.query(loaded.graph["device"]["watts"], DEVICES[:3]) == [0, 2, 4]
-    assert str(tmp_path) not in blueprint_file(tmp_path / "model").read_text()
+    assert not holds_text(tmp_path / "model", str(tmp_path))
 
 
 @pytest.mark.parametrize(("kind", "method"), [(EPLearner, Stack(trees=3)), (MEPLearner, Passive())])
@@ -198,6 +197,40 @@ def test_arguments_are_saved_as_the_sensors_use_them(tmp_path):
     assert (default.tolist(), default.dtype) == ([1.5, np.inf], np.float32)
 
 
+def test_a_sensor_that_was_changed_in_place_is_saved_as_it_is(tmp_path):
+    device, hot = devices()
+    [label] = hot["label"].assignments
+    label.ignore.add("warm")
+    expert = Recorded("table", {"a": "hot"}, cost=1)
+    hot["label"] = EPLearner(device["name"], experts=[expert], method="vote")
+    expert.cost = 3.0
+    loaded = reloaded(trained(device), DEVICES, tmp_path)
+    label, learner = loaded.graph["hot"]["label"].assignments
+    assert (label.ignore, learner.step.experts[0].cost) == ({"warm"}, 3)
+
+
+def test_a_constraint_with_numpys_text_and_a_number_for_a_name_explains_the_same(tmp_path):
+    device, hot = devices()
+    hot["label"] = LogisticRegressionLearner(device["volts"], threshold=0.9999)
+    [x] = regr.variables("x")
+    device.graph.require((x["name"] == np.str_("a")) >> hot(x), name=7)
+    assert "== 'a'" in str(all_said(reloaded(trained(device), DEVICES, tmp_path), DEVICES))
+
+
+def test_the_labels_of_individuals_and_data_properties_come_back(tmp_path):
+    (tmp_path / "o.omn").write_text(
+        'Ontology: <urn:o>\nClass: hot\nDataProperty: volts Annotations: rdfs:label "voltage"\n'
+        'Individual: sun Annotations: rdfs:label "the Sun", rdfs:comment "A star."'
+    )
+    hot = regr.load_ontology(tmp_path / "o.omn")["hot"]
+    hot["input"] = ReaderSensor("volts")
+    hot["label"] = LabelSensor("state")
+    hot["label"] = LogisticRegressionLearner(hot["input"])
+    wordings = reloaded(trained(hot), DEVICES, tmp_path / "model").graph.names.wordings
+    assert wordings == hot.graph.names.wordings
+    assert {wording.title for wording in wordings.values()} == {"voltage", "the Sun"}
+
+
 def test_a_constraint_that_came_after_training_is_saved(tmp_path):
     script = runpy.run_path(str(HERE / "menu.py"))
     program = script["program"].load(HERE / "menu_v3")
@@ -233,7 +266,7 @@ def test_the_users_own_code_is_named_and_its_script_still_opens_the_model(tmp_pa
         "  device['double'] has the function double",
         "  device['own'] has an object of the class Doubled",
         "  device['endless'] has an argument that contains itself",
-        "  hot['label'] has the torch module PReLU",
+        "  hot['label'] has a ModuleLearner of PReLU. Any module is code, even one of torch's own layers",
     }
     assert all_said(declare().load(tmp_path), DEVICES) == all_said(program, DEVICES)
 

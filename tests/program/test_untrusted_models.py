@@ -12,11 +12,11 @@ from regr import Concept, ModelError, Program
 from regr.data import Format
 from regr.experts import METHODS
 from regr.program.blueprint.built_ins import CLASSES, FUNCTIONS
-from regr.prompting import LanguageModelLearner, RemoteModel
+from regr.prompting import LanguageModelLearner, LocalModel, RemoteModel
 from regr.sensor import ReaderSensor, Sensor
 from regr.storage.arguments import Declared
 from tests.prompting.test_language_learner import server  # noqa: F401
-from tests.support.blueprints import all_said, blueprint_file, forge, forge_manifest, forge_text
+from tests.support.blueprints import all_said, blueprint_file, forge, forge_manifest, forge_text, holds_text
 
 TEXT = {"property": ["pizza", "name"]}
 
@@ -96,9 +96,8 @@ def test_an_address_and_a_variable_are_each_allowed_by_name(server, tmp_path, mo
     model = RemoteModel(server.url, "m", headers={"Authorization": "Bearer ${REGR_TEST_KEY}"}, cache=tmp_path / "db")
     program = believer(model)
     program.save(tmp_path / "model")
-    for path in (tmp_path / "model").iterdir():
-        assert b"a key for tests" not in path.read_bytes()
-        assert str(tmp_path).encode() not in path.read_bytes()
+    assert not holds_text(tmp_path / "model", "a key for tests")
+    assert not holds_text(tmp_path / "model", str(tmp_path))
 
     for allow, refused in [
         ([], "sends data to .*\n.*sends the environment variable 'REGR_TEST_KEY'"),
@@ -120,6 +119,30 @@ def test_where_a_redirect_may_lead_must_be_allowed_too(server, folder):  # noqa:
         regr.load(folder, allow=server.url)
 
 
+def test_a_part_cannot_hide_a_variable(server, folder, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("REGR_TEST_KEY", "a key for tests")
+    hiding = {"class": "Passive", "arguments": {"agents": [["${REGR_TEST_KEY}"]]}}
+    forge(folder, lambda blueprint: blueprint["parts"].update(hiding=hiding))
+    forge(folder, with_part("HttpExpert", url=server.url, headers={"dict": [["X-Note", {"part": "hiding"}]]}))
+    with pytest.raises(ModelError, match="sends the environment variable 'REGR_TEST_KEY'"):
+        regr.load(folder, allow=server.url)
+
+
+@pytest.mark.parametrize("given_as", [str, Path, LocalModel])
+def test_a_language_models_folder_is_saved_without_its_path_and_may_move(tmp_path, given_as):
+    here, there, other = (tmp_path / place / "tiny" for place in ("here", "there", "other"))
+    for place in (here, there, other):
+        place.mkdir(parents=True)
+    believer(given_as(here)).save(tmp_path / "model")
+    assert not holds_text(tmp_path / "model", str(tmp_path))
+    with pytest.raises(ModelError, match=r"loads the language model '\.\.\./tiny'"):
+        regr.load(tmp_path / "model", allow="tiny")
+    with pytest.raises(ModelError, match="Allow one of them"):
+        regr.load(tmp_path / "model", allow=[there, other])
+    [learner] = regr.load(tmp_path / "model", allow=there).graph["dog"]["label"].assignments
+    assert learner.model.expert.name == str(there)
+
+
 @pytest.mark.parametrize(
     ("query", "options"),
     [
@@ -127,13 +150,15 @@ def test_where_a_redirect_may_lead_must_be_allowed_too(server, folder):  # noqa:
         ("", {"headers": {"Authorization": "hunter22 ${REGR_TEST_KEY}"}}),
         ("", {"params": {"code": "hunter22"}}),
         ("", {"body": {"extra": {"api_key": "hunter22"}}}),
+        ("", {"body": {"sources": [{"authentication": {"key": "hunter22"}}]}}),
         ("?code=hunter22", {}),
+        ("/hunter22hunter22/v1", {}),
     ],
 )
 def test_what_may_be_a_secret_stays_in_the_script(server, tmp_path, monkeypatch, query, options):  # noqa: F811
     monkeypatch.setenv("REGR_TEST_KEY", "a key for tests")
     believer(RemoteModel(server.url + query, "m", **options)).save(tmp_path)
-    assert not any(b"hunter22" in path.read_bytes() for path in tmp_path.iterdir())
+    assert not holds_text(tmp_path, "hunter22")
     with pytest.raises(ModelError, match=r"needs its script(.|\n)*may be a secret"):
         regr.load(tmp_path)
 

@@ -38,3 +38,8 @@ def forge(folder, change):
     blueprint = json.loads(blueprint_file(folder).read_text())
     change(blueprint)
     forge_text(folder, json.dumps(blueprint).encode())
+
+
+def holds_text(folder, text):
+    """Whether any file in a folder, however deep, has a text in it."""
+    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())

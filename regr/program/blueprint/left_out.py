@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from regr.program.errors import ModelError
+from regr.program.settings import Settings
 
 # The settings whose functions only watch a training, which can do without them.
 OBSERVERS = ("progress", "on_step", "on_epoch")
@@ -26,3 +27,13 @@ class LeftInScript:
             f"The model's {self.setting} is {self.code}, which only its script has. To train further, "
             f"give {self.setting}= to fit, or load the model into the script's program."
         )
+
+
+def require_nothing_left_out(settings: Settings, *, has_dev: bool) -> None:
+    """Raise if a training would call such a setting. It must not begin, or the weights and the tuning would be lost."""
+    called = [settings.optimizer, settings.schedule]
+    if has_dev:
+        called.append(settings.measure)
+    for setting in called:
+        if isinstance(setting, LeftInScript):
+            setting()

@@ -1,7 +1,7 @@
 """Reading a blueprint, which may come from anyone.
 
-A *part* is an instance of a built-in class, such as a sensor. No part is made until the user has allowed all that any
-of them would use outside the model's folder.
+A *part* is an instance of a built-in class, such as a sensor. No part is made until the user has allowed all that it
+would use outside the model's folder: its *accesses*.
 """
 
 import json
@@ -14,6 +14,7 @@ from regr.errors import printable
 from regr.graph import Concept, Graph, Property
 from regr.graph.graph_data import graph_from_data
 from regr.program.blueprint.built_ins import CLASSES
+from regr.program.blueprint.folders import UNKNOWN_PLACE
 from regr.program.blueprint.left_out import LeftInScript
 from regr.program.blueprint.values import ValueReader
 from regr.program.errors import ModelError
@@ -46,11 +47,18 @@ def read_blueprint(text: bytes, where: str, allowed: Collection[str]) -> Bluepri
     data = json.loads(text)
     _require_no_script(data["needs_script"], where)
     graph, concepts = graph_from_data(data["graph"])
-    _require_allowed(_accesses(data["parts"], concepts), allowed, where)
+    _require_allowed(_foreseen_accesses(data["parts"], ValueReader(concepts, allowed)), allowed, where)
 
-    reader = ValueReader(concepts)
+    reader = ValueReader(concepts, allowed)
     for number, entry in data["parts"].items():
-        reader.parts[number] = _make(CLASSES.named(entry["class"]), reader.arguments(entry["arguments"]))
+        built_in = CLASSES.named(entry["class"])
+        arguments = reader.arguments(entry["arguments"])
+        if issubclass(built_in, Declared):
+            # Asked again, since an argument that is itself a part was not known before, and could hide a name.
+            _require_allowed(built_in.accesses(arguments), allowed, where)
+            reader.parts[number] = built_in.from_arguments(arguments)
+        else:
+            reader.parts[number] = built_in(**arguments)
     for key, name, sensor in data["assignments"]:
         concepts[key].properties[name].append(reader.value(sensor))
 
@@ -59,15 +67,8 @@ def read_blueprint(text: bytes, where: str, allowed: Collection[str]) -> Bluepri
     return Blueprint(graph, reader.value(data["data_format"]), settings, dict(reader.value(data["weights"])))
 
 
-def _make(built_in: Any, arguments: dict[str, Any]) -> object:
-    if issubclass(built_in, Declared):
-        return built_in.from_arguments(arguments)
-    return built_in(**arguments)
-
-
-def _accesses(parts: Mapping[str, Any], concepts: Mapping[str, Concept]) -> list[Access]:
-    """Return all that the parts would use outside the folder, without making any of them."""
-    reader = ValueReader(concepts)
+def _foreseen_accesses(parts: Mapping[str, Any], reader: ValueReader) -> list[Access]:
+    """Return the accesses of all the parts without making any, so that one message can name them all."""
     reader.parts = dict.fromkeys(parts, Declared())  # where one part is another's argument, it answers for itself
     accesses = []
     for entry in parts.values():
@@ -84,6 +85,8 @@ def _require_allowed(accesses: list[Access], allowed: Collection[str], where: st
     lines = [f"The model in {where} uses what lies outside its folder:"]
     lines += [f"  it {access.use} {access.name!r}" for access in refused]
     lines.append("If you trust these, name each: in allow=[...] for regr.load, or after an --allow of its own.")
+    if any(access.name.startswith(UNKNOWN_PLACE) for access in refused):
+        lines.append(f"In place of {UNKNOWN_PLACE}, say where that folder is on this machine.")
     raise ModelError("\n".join(lines))
 
 

@@ -6,11 +6,11 @@ written once, under a number, and referred to by that, so that a learner on seve
 """
 
 import json
-from collections.abc import Callable, KeysView, Mapping, ValuesView
+from collections.abc import Callable, Collection, KeysView, Mapping, ValuesView
 from dataclasses import fields, is_dataclass
 from functools import partial
 from math import isfinite
-from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from regr.graph import Concept, Property
 from regr.graph.graph_data import ConceptKeys
 from regr.graph.term_data import TERMS, term_from_data, term_to_data
 from regr.program.blueprint.built_ins import CLASSES, FUNCTIONS
+from regr.program.blueprint.folders import OutsideFolder, allowed_folder, with_folders_marked
 from regr.sensor import ModuleLearner
 from regr.storage.arguments import Declared, NotDataError
 
@@ -42,6 +43,7 @@ class ValueWriter:
         self._numbers: dict[int, str] = {}  # by the part's identity
         self._written: list[object] = []  # kept, so that no later part can get the identity of one
         self._class_names: dict[type, str | None] = {}
+        self._folders: dict[str, Path] = {}  # by their last names
 
     def data(self, value: Any) -> Any:
         """Return a value as data, with None in place of each thing in it that only the script can give."""
@@ -64,6 +66,7 @@ class ValueWriter:
         return left_out
 
     def _data(self, value: Any) -> Any:
+        """Write a plain value, a property, a concept or a collection, and pass anything else on."""
         if isinstance(value, np.generic):
             value = value.item()
         kind = type(value)
@@ -79,20 +82,21 @@ class ValueWriter:
             return [self.data(member) for member in value]
         if kind is tuple:
             return {"tuple": self.data(list(value))}
-        if kind in (set, frozenset):
+        if kind in (set, frozenset):  # sorted, so that the same program always gives the same text
             return {kind.__name__: sorted(self.data(list(value)), key=json.dumps)}
         if isinstance(value, dict):
             return {"dict": [[self.data(key), self.data(member)] for key, member in value.items()]}
-        return self._rarer_data(value)
+        return self._object_data(value)
 
-    def _rarer_data(self, value: Any) -> Any:
+    def _object_data(self, value: Any) -> Any:
+        """Write a term, a part, an array or a listed function. Raise `NotDataError` for anything else."""
         kind = type(value)
         if TERMS.get(kind.__name__) is kind:
             return {"term": term_to_data(value)}
         if self._class_name(kind):
             return {"part": self._number(value)}
-        if isinstance(value, PathLike):
-            return fspath(value)
+        if kind is OutsideFolder:
+            return {"folder": self._last_name(value.path)}
         if kind is torch.dtype:
             return {"dtype": str(value).removeprefix("torch.")}
         if kind is torch.Tensor:
@@ -107,6 +111,7 @@ class ValueWriter:
         return {"function": name}
 
     def _number(self, part: Any) -> str:
+        """Return a part's number, and write the part if it is new."""
         if id(part) not in self._numbers:
             arguments = {name: self.data(value) for name, value in _arguments_of(part).items()}
             number = str(len(self.parts) + 1)
@@ -120,6 +125,13 @@ class ValueWriter:
             self._class_names[kind] = CLASSES.name_of(kind)
         return self._class_names[kind]
 
+    def _last_name(self, folder: Path) -> str:
+        """Two folders with one last name could not be told apart on loading."""
+        first_so_named = self._folders.setdefault(folder.name, folder.resolve())
+        if first_so_named != folder.resolve():
+            raise NotDataError(f"a second folder that is called {folder.name!r}")
+        return folder.name
+
     def _key(self, concept: Concept) -> str:
         if concept not in self._keys:
             raise NotDataError(f"the concept {concept.name} of another graph")
@@ -129,13 +141,18 @@ class ValueWriter:
 class ValueReader:
     """Turns data into values.
 
+    Args:
+        concepts: by their keys.
+        allowed: the names of the things outside the model's folder that it may use.
+
     Attributes:
         parts: those made so far, by number.
     """
 
-    def __init__(self, concepts: Mapping[str, Concept]) -> None:
+    def __init__(self, concepts: Mapping[str, Concept], allowed: Collection[str]) -> None:
         self.parts: dict[str, object] = {}
         self._concepts = concepts
+        self._allowed = allowed
 
     def arguments(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """Return a part's arguments, or a program's settings, by name."""
@@ -157,6 +174,8 @@ class ValueReader:
                 return self._concepts[key]
             case "part", number:
                 return self.parts[number]
+            case "folder", last_name:
+                return allowed_folder(last_name, self._allowed)
             case "float", text:
                 return float(text)
             case "dict", pairs:
@@ -179,7 +198,8 @@ class ValueReader:
 def _arguments_of(part: Any) -> dict[str, Any]:
     """A dataclass needs no record of its arguments, since they are its fields."""
     if isinstance(part, Declared):
-        return part.saved_arguments()
+        arguments = part.saved_arguments()
+        return with_folders_marked(arguments, part.accesses(arguments))
     assert is_dataclass(part)
     return {field.name: getattr(part, field.name) for field in fields(part) if field.init}
 
@@ -191,5 +211,5 @@ def _described(code: object) -> str:
     if callable(code) and hasattr(code, "__name__"):
         return f"the function {code.__name__}"
     if type(code) is ModuleLearner:
-        return _described(code.module)
+        return f"a ModuleLearner of {type(code.module).__name__}. Any module is code, even one of torch's own layers"
     return f"an object of the class {type(code).__name__}"

@@ -28,18 +28,8 @@ def write_blueprint(
     """
     keys = ConceptKeys(graph)
     writer = ValueWriter(keys)
-    needs_script = [f"{target} has a loss function" for target in losses]
-
-    assignments = []
-    named_sensors = set()  # one learner may be on many properties, and is named at the first
-    for key, concept in keys.concepts.items():
-        for name, sensors in concept.properties.items():
-            for sensor in sensors:
-                assignments.append([key, name, writer.data(sensor)])
-                left_out = writer.take_left_out()
-                if id(sensor) not in named_sensors:
-                    needs_script += [f"{concept[name]} has {code}" for code in left_out]
-                named_sensors.add(id(sensor))
+    assignments, needs_script = _assignments_to_data(keys, writer)
+    needs_script += [f"{target} has a loss function" for target in losses]
     data_format = writer.data(format)
     needs_script += [f"the data format is {code}" for code in writer.take_left_out()]
 
@@ -55,6 +45,22 @@ def write_blueprint(
     graph_sections = {name: _by_line(section, depth=2) for name, section in graph_to_data(graph, keys).items()}
     sections["graph"] = _object_of(graph_sections, depth=1)
     return f"{_object_of(sections, depth=0)}\n".encode("ascii")
+
+
+def _assignments_to_data(keys: ConceptKeys, writer: ValueWriter) -> tuple[list[list[Any]], list[str]]:
+    """Return a concept, a property's name and a sensor for each assignment, and a sentence for all that is left out."""
+    assignments = []
+    needs_script = []
+    named_sensors = set()  # one learner may be on many properties, and is named at the first
+    for key, concept in keys.concepts.items():
+        for name, sensors in concept.properties.items():
+            for sensor in sensors:
+                assignments.append([key, name, writer.data(sensor)])
+                left_out = writer.take_left_out()
+                if id(sensor) not in named_sensors:
+                    needs_script += [f"{concept[name]} has {code}" for code in left_out]
+                named_sensors.add(id(sensor))
+    return assignments, needs_script
 
 
 def _settings_to_data(settings: Settings, writer: ValueWriter) -> dict[str, dict[str, Any]]:

@@ -17,6 +17,7 @@ from regr.storage.arguments import Access, NotDataError
 
 _SECRET_NAME = re.compile(r"authorization|cookie|secret|passw|signature|(token|key)$", re.IGNORECASE)
 _VARIABLE_ALONE = re.compile(r"((Bearer|Basic|Token) )?\$(\w+|\{\w+\})", re.IGNORECASE)
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-fA-F-]{36}")  # the second is a UUID
 _PUBLIC_FIELDS = ("accept", "accept-language", "content-type", "api-version")
 _PRINTABLE_ASCII = re.compile(r"[ -~]+")
 _SHORTEST_SECRET = 8  # a shorter value can turn up in a reply by chance
@@ -82,10 +83,14 @@ class Credentials:
 def require_nothing_secret(arguments: Mapping[str, Any]) -> None:
     """Raise `NotDataError` unless the arguments of an `HttpExpert` or a `RemoteModel` can be saved.
 
-    Any text in a header or a query may be a key. In the fields of a request's body, only a name tells.
+    Any text in a header or a query may be a key. In a URL's path only its looks tell, and in a request's body its name.
     """
-    url = URL(arguments["url"])
-    for name, value in [*url.params.multi_items(), *_sent_fields(arguments)]:
+    fields = _sent_fields(arguments)
+    for url in map(URL, _addresses(arguments)):
+        fields += url.params.multi_items()
+        if _looks_like_key(url.path):
+            raise NotDataError(f"a URL of {url.host} with a part of its path that may be a secret")
+    for name, value in fields:
         if name.lower() not in _PUBLIC_FIELDS and not _VARIABLE_ALONE.fullmatch(value):
             raise NotDataError(f"a value for {name!r} that may be a secret. Give it as '${{MY_VARIABLE}}'")
     for name in _names_within(arguments.get("body")):
@@ -95,13 +100,23 @@ def require_nothing_secret(arguments: Mapping[str, Any]) -> None:
 
 def accesses_of_calls(arguments: Mapping[str, Any]) -> list[Access]:
     """Return the addresses that an `HttpExpert` with these arguments would call, and the variables it would send."""
-    redirects = arguments.get("allow", ())
-    if isinstance(redirects, str):
-        redirects = [redirects]
-    accesses = [Access(str(address), "sends data to") for address in (arguments["url"], *redirects)]
+    accesses = [Access(address, "sends data to") for address in _addresses(arguments)]
     for _, value in _sent_fields(arguments):
         accesses += [Access(name, "sends the environment variable") for name in Template(value).get_identifiers()]
     return accesses
+
+
+def _addresses(arguments: Mapping[str, Any]) -> list[str]:
+    """Return the URL, and those that a redirect may lead to."""
+    redirects = arguments.get("allow", ())
+    if isinstance(redirects, str):
+        redirects = [redirects]
+    return [str(address) for address in (arguments["url"], *redirects)]
+
+
+def _looks_like_key(path: str) -> bool:
+    """Whether a path has a long run of letters and digits, which no word and no number is."""
+    return any(not run.isalpha() and not run.isdigit() for run in _LONG_RUN.findall(path))
 
 
 def _sent_fields(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -111,6 +126,10 @@ def _sent_fields(arguments: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _names_within(fields: object) -> Iterator[str]:
+    """Yield the keys of JSON data, however deep they lie."""
+    if isinstance(fields, list | tuple):
+        for member in fields:
+            yield from _names_within(member)
     if isinstance(fields, Mapping):
         for name, value in fields.items():
             yield str(name)
