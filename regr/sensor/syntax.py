@@ -1,6 +1,7 @@
 """Parsing sentences with spaCy. A row may hold several words, and is then described by the one nearest the root."""
 
 from collections.abc import Mapping
+from sys import intern
 from typing import Any, NamedTuple
 
 from regr.errors import DeclarationError
@@ -11,7 +12,7 @@ from regr.sensor.columns import Column, split
 from regr.sensor.text import texts_by_row
 from regr.storage.arguments import Access, Declared
 
-_SENTENCES_KEPT = 100_000
+_MOST_ROWS_KEPT = 2_000_000
 
 
 class Analysis(NamedTuple):
@@ -34,6 +35,7 @@ class Parser(Declared):
     def __init__(self, pipeline: Any = "en_core_web_sm") -> None:
         self._pipeline = pipeline
         self._parsed: dict[tuple[str, ...], list[Analysis]] = {}
+        self._rows_kept = 0
 
     @classmethod
     def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
@@ -45,8 +47,9 @@ class Parser(Declared):
         Args:
             sentences: the texts of each sentence's rows.
         """
-        if len(self._parsed) > _SENTENCES_KEPT:
+        if self._rows_kept > _MOST_ROWS_KEPT:
             self._parsed.clear()
+            self._rows_kept = 0
         unparsed = [sentence for sentence in dict.fromkeys(sentences) if sentence not in self._parsed]
         if unparsed:
             self._parse(unparsed)
@@ -60,6 +63,7 @@ class Parser(Declared):
         documents = pipeline.pipe(Doc(pipeline.vocab, words) for words, _ in tokenised)
         for sentence, (_, rows), document in zip(sentences, tokenised, documents, strict=True):
             self._parsed[sentence] = _analyse(document, rows)
+            self._rows_kept += len(sentence)
 
     def _loaded(self) -> Any:
         """Return the pipeline, which is loaded now if only its name was given."""
@@ -97,7 +101,9 @@ def _analyse(document: Any, rows: list[int]) -> list[Analysis]:
     analyses = []
     for row, token in sorted(highest_token.items()):
         head_offset = rows[token.head.i] - row
-        analyses.append(Analysis(token.pos_, token.tag_, token.lemma_, token.dep_, head_offset))
+        # spaCy makes a new text each time that one is read. Shared, they take a fraction of the memory.
+        pos, tag, lemma, role = map(intern, (token.pos_, token.tag_, token.lemma_, token.dep_))
+        analyses.append(Analysis(pos, tag, lemma, role, head_offset))
     return analyses
 
 

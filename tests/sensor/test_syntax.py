@@ -85,3 +85,13 @@ def test_a_phrase_takes_the_parse_of_its_topmost_word(text, read):
 def test_a_missing_pipeline_says_how_to_get_one():
     with pytest.raises(DeclarationError, match="spacy download"):
         Parser("no_such_pipeline")([("word",)])
+
+
+def test_a_parser_keeps_only_so_many_rows(monkeypatch):
+    spacy = pytest.importorskip("spacy")
+    monkeypatch.setattr("regr.sensor.syntax._MOST_ROWS_KEPT", 20)
+    parser = Parser(spacy.blank("en"))
+    for number in range(10):
+        [analyses] = parser([(str(number),) * 15])
+        assert len(analyses) == 15
+        assert sum(map(len, parser._parsed)) <= 20 + 15
