@@ -222,7 +222,7 @@ def _node(cell: Any) -> Node:
         return cell
     if type(cell).__module__.startswith("rdflib"):
         return rdflib_node(cell)
-    if cell is None or (isinstance(cell, Real) and isnan(cell)):
+    if cell is None or (isinstance(cell, float | np.floating) and isnan(cell)):
         return ""
     if isinstance(cell, np.generic):
         cell = cell.item()

@@ -76,6 +76,7 @@ class Answerer:
 
 
 def _answer_all(operation: ServedOperation, requests: list[Content]) -> list[RawReply]:
+    """Answer the requests at once if that goes without a hitch, and otherwise each half by itself."""
     if len(requests) <= 1 or operation.answer_together is None:
         return [_answer_alone(operation, request) for request in requests]
     with suppress(Exception), _noting() as notes:  # it will come again for the request that caused it

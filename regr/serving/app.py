@@ -115,29 +115,31 @@ class ServingApp:
         return response
 
     async def _post(self, operation: str, request: Request) -> Response:
-        body = _refusal_of_headers(request) or await self._body(request)
-        if isinstance(body, RawReply):
-            return _response(body)
-        loop = asyncio.get_running_loop()
-        mailbox = self._mailbox
-        if mailbox is None or mailbox.loop is not loop:
-            mailbox = Mailbox(loop)
-            self._mailbox = mailbox
-        reply: asyncio.Future[RawReply] = loop.create_future()
-        self._dispatcher.submit(RawRequest(operation, body), partial(mailbox.post, reply))
-        return _response(await reply)
+        return _response(_refusal_of_headers(request) or await self._reply(operation, request))
 
-    async def _body(self, request: Request) -> bytes | RawReply:
-        """Return a request's body, or its refusal. It has no place in the queue yet, so a slow sender costs nothing."""
+    async def _reply(self, operation: str, request: Request) -> RawReply:
+        """Read a request's body, and wait for a worker's reply."""
         limits = self._limits
-        try:
+        try:  # it has no place in the queue yet, so a slow sender holds up nobody
             async with asyncio.timeout(limits.body_seconds):
                 body = await read_body(request, limits.max_bytes)
         except (TimeoutError, ClientDisconnect):
             return refusal(408, "TooSlow", f"The body did not arrive within {limits.body_seconds:g} seconds.")
         if body is None:
             return refusal(413, "TooLarge", f"The body is larger than {limits.max_bytes:,} bytes. Send it in parts.")
-        return body
+
+        mailbox = self._mailbox_of(asyncio.get_running_loop())
+        reply: asyncio.Future[RawReply] = mailbox.loop.create_future()
+        self._dispatcher.submit(RawRequest(operation, body), partial(mailbox.post, reply))
+        return await reply
+
+    def _mailbox_of(self, loop: asyncio.AbstractEventLoop) -> Mailbox:
+        """A server has one loop, but a test client may make one for each request."""
+        mailbox = self._mailbox
+        if mailbox is None or mailbox.loop is not loop:
+            mailbox = Mailbox(loop)
+            self._mailbox = mailbox
+        return mailbox
 
 
 def _refusal_of_headers(request: Request) -> RawReply | None:

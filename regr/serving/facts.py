@@ -77,8 +77,10 @@ class ServedFacts:
         facts = list(decoded)
         if self.known is None:
             return decoded.gap, facts
+        # They come in the order: the request's, the known ones, and those that inference added.
+        of_request = facts[: len(candidates)]
         added = [fact for fact in facts[decoder.line_count :] if fact[:3] not in self._implied_by_known]
-        return decoded.gap, facts[: len(candidates)] + added
+        return decoded.gap, of_request + added
 
     def _table(self, records: list[Any], name: str) -> FactTable:
         """Return facts that messages call by their key in the request."""

@@ -1,4 +1,8 @@
-"""A trained model's operations: predict and why."""
+"""A trained model's operations: predict and why.
+
+The model's `decisions` are the groups of concepts that inference settles, one for each *kind* of row, such as the words
+or their pairs. An `Outcome` is the answers for one batch, and its *gap* is above 0 only if time ran out.
+"""
 
 from itertools import islice
 from typing import Annotated, Any, Literal, NotRequired
@@ -16,7 +20,9 @@ from regr.program.predictions.prediction import Fact
 from regr.rules.swrl import LimitError
 from regr.sensor import SensorError
 from regr.sensor.batch import batches
+from regr.sensor.rows import Kind
 from regr.serving.bodies import Identifier, answer_type, described, list_of, record_type, request_type, solved
+from regr.serving.experts import asking_anew, experts_of
 from regr.serving.explanations import ExplanationBody, explained
 from regr.serving.limits import ServingLimits
 from regr.serving.operations import Content, Served, ServedOperation
@@ -35,6 +41,7 @@ class ServedModel:
         self._limits = limits
         self._batch_size = max(program.settings.batch_size, limits.max_batch)
         self._fields = SampleFields(program, limits.max_length)
+        self._experts = experts_of(self._model.plan)
         decisions = self._model.targets.decisions
         self._concepts = [target.concept for group in decisions for target in group.properties]
 
@@ -76,8 +83,7 @@ class ServedModel:
         answer = answer_type("WhyAnswer", {"explanations": list[ExplanationBody]})
 
         group = self._model.targets.decisions[0]
-        row_count = len(group.kind.arguments) or int(group.kind.whole is not None)
-        example = {"sample": self._fields.example, "concept": self._concepts[0].name, "rows": list(range(row_count))}
+        example = {"sample": self._fields.example, "concept": self._concepts[0].name, "rows": _first_rows(group.kind)}
         return ServedOperation("Explain why a label holds, or why not.", request, answer, [example], self._why)
 
     def _predict(self, request: Content) -> Content:
@@ -85,7 +91,10 @@ class ServedModel:
         return self._answer(request, predictions, gap)
 
     def _predict_together(self, requests: list[Content]) -> list[Content] | None:
-        """No constraint relates two samples, so the best output of all is the best output of each."""
+        """Answer several requests with one run of the model, or return None if time ran out.
+
+        No constraint relates two samples, so the best output of all is the best output of each.
+        """
         samples = [sample for request in requests for sample in self._samples(request)]
         time_limit = min(request["time_limit"] for request in requests)
         predictions, gap = self._predictions(samples, time_limit)
@@ -111,7 +120,7 @@ class ServedModel:
         gap = 0.0
         for batch in batches(self._model.plan, samples, self._batch_size):
             try:
-                with budget.spending() as seconds:
+                with asking_anew(self._experts), budget.spending() as seconds:
                     outcome = Outcome(self._model, batch, time_limit=seconds)
             except SensorError as error:
                 raise _for_client(error) from error.__cause__
@@ -127,10 +136,17 @@ class ServedModel:
         return answer
 
 
+def _first_rows(kind: Kind) -> list[int]:
+    """Return the rows that name one atom of a kind: one for each argument, one for a part, and none for the sample."""
+    if kind.arguments:
+        return list(range(len(kind.arguments)))
+    return [] if kind.whole is None else [0]
+
+
 def _for_client(error: SensorError) -> Exception:
     """Return a sensor's failure without the words of the code that it called, which may tell of the server."""
     cause = error.__cause__
-    if cause is None:
+    if cause is None:  # all the words are regr's own
         return InputError(str(error))
     if not isinstance(cause, _ERRORS_OF_INPUT):
         return error

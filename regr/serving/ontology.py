@@ -25,63 +25,75 @@ _EXAMPLE_SCORE = 0.75
 _Term: Any = one_of(str | int | float | bool, "a text, a number, true or false")
 
 
-def served_ontology(
-    graph: Graph, tuned: Tuned | None, tables: ServedTables, facts: ServedFacts, limits: ServingLimits
-) -> Served:
-    def has_table(request: Content) -> bool:
-        is_table = _has_table(request)
-        if is_table and facts.known is not None:
-            note("The server's known facts bear only on facts, and not on a table of scores.")
-        return is_table
+class ServedOntology:
+    """Passes each request on to what decodes its kind of input."""
 
-    def decode(request: Content) -> Content:
-        return tables.decode(request) if has_table(request) else facts.decode(request)
+    def __init__(
+        self, graph: Graph, tuned: Tuned | None, tables: ServedTables, facts: ServedFacts, limits: ServingLimits
+    ) -> None:
+        self._tables = tables
+        self._facts = facts
+        self._limits = limits
+        self._title = f"The ontology {graph.name}"
+        if tuned is not None:
+            self._title += ", with a tuning"
+        finder = ConceptFinder(graph)
+        classes = _by_spelling(graph.concepts, finder)
+        relations = _by_spelling(graph.relations, finder)
+        self._inputs = _input_fields(list(classes), list(relations), tables, facts)
+        self._examples = _examples(classes, relations, tuned)
+        self._decided_facts = described(list_of(_decided_fact_type()), "For facts: each that was given or added.")
 
-    def why(request: Content) -> Content:
-        if has_table(request):
+    def served(self) -> Served:
+        return Served(self._title, {"decode": self._decode_operation(), "why": self._why_operation()})
+
+    def _decode_operation(self) -> ServedOperation:
+        labels = list[dict[str, Any]]
+        outputs = {
+            "rows": NotRequired[described(labels, "For a table: its rows, with true or false in place of each score.")],
+            "pairs": NotRequired[described(labels, "Likewise, its pairs.")],
+            "facts": NotRequired[self._decided_facts],
+        }
+        request = request_type("DecodeRequest", self._inputs, self._limits)
+        answer = answer_type("DecodeAnswer", outputs)
+        summary = "Turn scored facts, or a table of scores, into the most probable ones that agree with the ontology."
+        return ServedOperation(summary, request, answer, self._examples, self._decode)
+
+    def _why_operation(self) -> ServedOperation:
+        triple: Any = Annotated[list_of(_Term, 3), Field(min_length=3)]
+        questions = {
+            "atom": NotRequired[described(str, "For a table: a concept with ids, such as 'dog(7)' or 'owns(3, 7)'.")],
+            "fact": NotRequired[described(triple, "For facts: a subject, a predicate and an object.")],
+        }
+        reasons = {
+            "explanations": NotRequired[described(list[ExplanationBody], "For a table: one for each row that fits.")],
+            "facts": NotRequired[self._decided_facts],
+        }
+        request = request_type("WhyRequest", self._inputs | questions, self._limits)
+        answer = answer_type("WhyAnswer", reasons)
+        examples = list(map(_with_question, self._examples))
+        return ServedOperation("Explain why a label or a fact holds, or why not.", request, answer, examples, self._why)
+
+    def _decode(self, request: Content) -> Content:
+        has_table = _has_table(request)
+        self._note_unused_options(has_table)
+        return self._tables.decode(request) if has_table else self._facts.decode(request)
+
+    def _why(self, request: Content) -> Content:
+        has_table = _has_table(request)
+        self._note_unused_options(has_table)
+        if has_table:
             _require(request, "atom", '"dog(7)"')
-            return tables.why(request)
+            return self._tables.why(request)
         _require(request, "fact", '["Ada", "bornIn", "Paris"]')
-        return facts.why(request)
+        return self._facts.why(request)
 
-    finder = ConceptFinder(graph)
-    classes = _by_spelling(graph.concepts, finder)
-    relations = _by_spelling(graph.relations, finder)
-    inputs = _input_fields(list(classes), list(relations), tables, facts)
-    decided_facts = described(list_of(_decided_fact_type()), "For facts: each that was given or added.")
-    labels = list[dict[str, Any]]
-    outputs = {
-        "rows": NotRequired[described(labels, "For a table: its rows, with true or false in place of each score.")],
-        "pairs": NotRequired[described(labels, "Likewise, its pairs.")],
-        "facts": NotRequired[decided_facts],
-    }
-    examples = _examples(classes, relations, tuned)
-    decoding = ServedOperation(
-        "Turn scored facts, or a table of scores, into the most probable ones that agree with the ontology.",
-        request_type("DecodeRequest", inputs, limits),
-        answer_type("DecodeAnswer", outputs),
-        examples,
-        decode,
-    )
-
-    triple: Any = Annotated[list_of(_Term, 3), Field(min_length=3)]
-    questions = {
-        "atom": NotRequired[described(str, "For a table: a concept with ids, such as 'dog(7)' or 'owns(3, 7)'.")],
-        "fact": NotRequired[described(triple, "For facts: a subject, a predicate and an object.")],
-    }
-    reasons = {
-        "explanations": NotRequired[described(list[ExplanationBody], "For a table: one for each row that fits.")],
-        "facts": NotRequired[decided_facts],
-    }
-    explaining = ServedOperation(
-        "Explain why a label or a fact holds, or why not.",
-        request_type("WhyRequest", inputs | questions, limits),
-        answer_type("WhyAnswer", reasons),
-        list(map(_with_question, examples)),
-        why,
-    )
-    title = f"The ontology {graph.name}" if tuned is None else f"The ontology {graph.name}, with a tuning"
-    return Served(title, {"decode": decoding, "why": explaining})
+    def _note_unused_options(self, has_table: bool) -> None:
+        """Warn where the server has constraints that only the other kind of input is held to."""
+        if has_table and self._facts.known is not None:
+            note("The server's known facts bear only on facts, and not on a table of scores.")
+        if not has_table and self._tables.softmax:
+            note("The server's softmax bears only on a table of scores, and not on facts.")
 
 
 def _has_table(request: Content) -> bool:
@@ -114,6 +126,7 @@ def _by_spelling(concepts: Sequence[Concept], finder: ConceptFinder) -> dict[str
 
 
 def _input_fields(classes: list[str], relations: list[str], tables: ServedTables, facts: ServedFacts) -> dict[str, Any]:
+    """Return the types of the keys that both operations take."""
     score = "Log-odds." if tables.log_odds else "A probability."
     row = _row_type(classes, score, {"id": "Names the row.", "sample": "Groups the rows into samples."})
     pair = _row_type(relations, score, {"subject": "The first row's id.", "object": "The second row's id."})
@@ -186,5 +199,5 @@ def _with_question(example: Content) -> Content:
     if "facts" in example:
         first = example["facts"][0]
         return example | {"fact": [first["subject"], first["predicate"], first["object"]]}
-    _, first_class, *_ = example["rows"][0]
+    _, first_class, *_ = example["rows"][0]  # its keys, of which the first is "id"
     return example | {"atom": f"{first_class}(x)"}

@@ -50,7 +50,7 @@ class OntologySource(NamedTuple):
     def open(self, limits: ServingLimits) -> Served:
         from regr.logic.form import Predicate
         from regr.serving.facts import ServedFacts
-        from regr.serving.ontology import served_ontology
+        from regr.serving.ontology import ServedOntology
         from regr.serving.tables import ServedTables
         from regr.tables.options import open_ontology, require_lists
         from regr.tuning.tuned import open_tuned
@@ -66,7 +66,7 @@ class OntologySource(NamedTuple):
         own_files = [self.ontology, *self.imports]
         facts = ServedFacts(graph, tuned, self.known, own_files, **shared)
         tables = ServedTables(graph, tuned, self.softmax, self.allow_missing, self.keep, **shared)
-        return served_ontology(graph, tuned, tables, facts, limits)
+        return ServedOntology(graph, tuned, tables, facts, limits).served()
 
 
 ServedSource: TypeAlias = ModelSource | OntologySource

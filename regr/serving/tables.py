@@ -11,16 +11,18 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from regr.data.matching import ConceptFinder
 from regr.data.opening import table_of_records
 from regr.data.samples import FilePosition, Sample
 from regr.data.table import Table
+from regr.errors import InputError
 from regr.graph import Graph
 from regr.serving.bodies import solved
 from regr.serving.explanations import explained
 from regr.serving.operations import Content
 from regr.tables.concept_table import KeyColumns
 from regr.tables.decoding import TableDecoder, add_softmax
-from regr.tables.labels import label_records
+from regr.tables.labels import LabelledRows, label_records
 from regr.tables.options import concept_finder
 from regr.tables.scores import ScoreTable
 from regr.tuning import Tuned
@@ -44,9 +46,11 @@ class ServedTables:
         mapping: Mapping[str, str] | None,
         base: str | None,
     ) -> None:
+        for names in softmax:
+            _refuse_misspelt(names, concept_finder(graph, mapping, keep))
         self._graph = graph
         self._tuned = tuned
-        self._softmax = softmax
+        self.softmax = softmax
         self._allow_missing = allow_missing
         self._keep = keep
         self.log_odds = log_odds
@@ -57,9 +61,9 @@ class ServedTables:
     def decode(self, request: Content) -> Content:
         decoder = self._decoder(request, why=())
         parts = list(decoder.decoded())
-        tables = {"rows": label_records([part.of_rows for part in parts])}
+        tables = {"rows": _labelled(request["rows"], [part.of_rows for part in parts])}
         if "pairs" in request:
-            tables["pairs"] = label_records([part.of_pairs for part in parts if part.of_pairs])
+            tables["pairs"] = _labelled(request["pairs"], [part.of_pairs for part in parts if part.of_pairs])
         return solved(decoder.result.gap, **tables)
 
     def why(self, request: Content) -> Content:
@@ -69,6 +73,7 @@ class ServedTables:
         return explained(decoder.result.explanations, decoder.result.gap)
 
     def _decoder(self, request: Content, why: Sequence[str]) -> TableDecoder:
+        """Return a decoder of the request's tables, which is compiled only if their headers are new."""
         rows = _table(request["rows"], "rows")
         pairs = _table(request["pairs"], "pairs") if request.get("pairs") else None
         headers = (tuple(rows.names), tuple(pairs.names if pairs else ()))
@@ -84,14 +89,42 @@ class ServedTables:
         return decoder.for_rows(rows, pairs, why, request["time_limit"])
 
     def _compiled(self, rows: Table, pairs: Table | None) -> TableDecoder:
-        graph = deepcopy(self._graph) if self._softmax else self._graph  # a softmax adds a constraint
+        graph = deepcopy(self._graph) if self.softmax else self._graph  # a softmax adds a constraint
         finder = concept_finder(graph, self._mapping, self._keep)
         meaning = {"log_odds": self.log_odds, "allow_missing": self._allow_missing}
         table = ScoreTable(rows, finder, KeyColumns(), **meaning)
         pair_table = ScoreTable(pairs, finder, KeyColumns(), **meaning, pairs=True) if pairs else None
-        for names in self._softmax:
+        for names in self.softmax:
             add_softmax(names, table, pair_table)
         return TableDecoder(table, pair_table, base=self._base, tuned=self._tuned)
+
+
+def _refuse_misspelt(softmax: Sequence[str], finder: ConceptFinder) -> None:
+    """Raise at the start for a softmax that every table would fail on. One of its columns may stand for no concept."""
+    is_of_pairs = any(finder.find(name, relation=True) for name in softmax)
+    for name in softmax:
+        if name == "*" or finder.is_set_aside(name) or finder.find(name, relation=is_of_pairs):
+            continue
+        meant = finder.guess(name, relation=is_of_pairs)
+        if meant:
+            raise InputError(
+                f"--softmax names {name!r}, which {finder.graph.name} does not have. Did you mean {meant!r}? "
+                "If it stands for no concept, --keep it."
+            )
+
+
+def _labelled(given: list[dict[str, Any]], parts: list[LabelledRows]) -> list[dict[str, Any]]:
+    """Return a request's records with labels for their scores. A table has all else as text, so 7 is put back as 7."""
+    records = label_records(parts)
+    numbers = [number for part in parts for number in part.rows.lines.tolist()]  # of the given records, from 1
+    if not records:
+        return records
+    table = parts[0].table
+    copied = [(table.titles[column], table.table.names[column]) for column in parts[0].rows.texts]
+    for record, number in zip(records, numbers, strict=True):
+        for title, key in copied:
+            record[title] = given[number - 1].get(key, record[title])
+    return records
 
 
 def _table(records: list[dict[str, Any]], name: str) -> Table:

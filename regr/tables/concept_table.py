@@ -151,11 +151,12 @@ class ConceptTable(ABC):
         """Return the error for names that should be concepts, with the options that would mend them."""
         unknown = list(names)
         ontology = self.finder.graph.name
-        if not self.concepts and not self.is_pairs and not self.table.path.is_file():  # a pipe is not looked into
+        is_pipe = self.table.path.exists() and not self.table.path.is_file()  # which is not looked into for facts
+        if is_pipe and not self.concepts and not self.is_pairs:
             way_out += ". If it holds facts, add --facts"
         if self.finder.find(unknown[0], relation=not self.is_pairs):
             kind = "class" if self.is_pairs else "relation"
-            home = "table of rows" if self.is_pairs else "table that --pairs names"
+            home = "table of rows" if self.is_pairs else "table of pairs (in a command, --pairs)"
             return InputError(f"{where}: {unknown[0]!r} is a {kind} of {ontology}, so it belongs in the {home}.")
         kind = "relation" if self.is_pairs else "class"
         options = []
@@ -291,8 +292,8 @@ class ConceptTable(ABC):
         for role in ("subject", "object"):
             if role not in self.roles:
                 raise InputError(
-                    f"{self.table.path} has no column {role!r}, which says what each pair links. Name it with "
-                    f"--{role}. The columns are {listed(self.titles)}."
+                    f"{self.table.path} has no column {role!r}, which says what each pair links. Call it so, or in a "
+                    f"command name it with --{role}. The columns are {listed(self.titles)}."
                 )
 
 

@@ -151,7 +151,8 @@ class Individuals:
             if ends and ends <= set(cells):
                 raise InputError(
                     f"{pairs.table.table.path} may refer to the column {self.table.titles[column]!r} of {path}. If so, "
-                    "name it with --id. If it gives row numbers, add a column 'id' that has them."
+                    "call it 'id', or in a command name it with --id. "
+                    "If it gives row numbers, add a column 'id' that has them."
                 )
         note(f"{path} has no column 'id', so the pairs are read as row numbers, counted from 0.")
 
@@ -186,6 +187,6 @@ def asking_for_samples(table: ConceptTable) -> Iterator[None]:
     except MissingSamplesError as error:
         raise InputError(
             f"[{error.constraint}] is about several rows of one sample, and {table.table.path} does not say which rows "
-            "belong together. Add a column 'sample', with the same value on every line if they all do, or name that "
-            "column with --sample."
+            "belong together. Add a column 'sample', with the same value on every line if they all do, or in a command "
+            "name that column with --sample."
         ) from None

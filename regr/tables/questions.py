@@ -56,7 +56,7 @@ class WhyQuestion:
         noun = "pair" if self.concept.is_relation else "row"
         table = self._tables[-1] if self.concept.is_relation else self._tables[0]
         naming = "its id" if "id" in self._tables[0].roles else "its number, from 0"
-        raise InputError(f"--why {self._text!r} fits no {noun} of {table.table.path}. A row goes by {naming}.")
+        raise InputError(f"The atom {self._text!r} fits no {noun} of {table.table.path}. A row goes by {naming}.")
 
 
 def _parsed(text: str, tables: Sequence[ScoreTable]) -> tuple[Concept, str]:
@@ -71,7 +71,7 @@ def _parsed(text: str, tables: Sequence[ScoreTable]) -> tuple[Concept, str]:
                     return concept, _without_spaces(text[bracket.end() : -1])
     titles = [table.titles[column] for table in tables for column in table.concepts]
     hint = suggestion(text.partition("(")[0], titles)
-    raise InputError(f"--why takes a scored concept and ids, such as 'dog(7)' or 'owns(3, 7)', not {text!r}.{hint}")
+    raise InputError(f"An atom is a scored concept with ids, such as 'dog(7)' or 'owns(3, 7)', not {text!r}.{hint}")
 
 
 def _without_spaces(ids: str) -> str:

@@ -11,8 +11,9 @@ from openapi_spec_validator import validate
 
 import regr
 from regr.data import Tabular
+from regr.experts import EPLearner
 from regr.program import load_script
-from regr.sensor import DenseLearner, ReaderSensor
+from regr.sensor import DenseLearner, LabelSensor, ReaderSensor
 from regr.serving import ServingLimits, model_app
 from regr.serving.answering import Answerer
 from regr.serving.messages import RawRequest
@@ -188,6 +189,40 @@ def test_requests_in_one_job_are_answered_as_if_alone(program):
     for request, reply in zip(job, together, strict=True):
         [alone] = answerer.replies([request])
         assert (reply.status, json.loads(reply.body)) == read(alone)
+
+
+def test_an_expert_that_fails_on_one_request_is_still_asked_for_the_others():
+    def by_name(name):
+        if name.startswith("?"):
+            raise ValueError("see /no/such/secret")
+        return "dog"
+
+    def in_doubt(name):
+        return "dog" if name.startswith("?") else None
+
+    thing, dog = regr.Concept("thing"), regr.Concept("dog")
+    dog.is_a(thing)
+    thing["name"] = ReaderSensor("name")
+    dog["label"] = LabelSensor("kind")
+    dog["label"] = EPLearner(thing["name"], experts=[by_name, in_doubt], method="vote")
+    program = regr.Program(thing, progress=False)
+    program.fit([{"name": f"Rex {number}", "kind": "dog"} for number in range(20)])
+    answerer = Answerer(ServedModel(program, LIMITS).served())
+
+    def replies(*requests):
+        bodies = [{"samples": [{"name": name} for name in names]} for names in requests]
+        job = [RawRequest("predict", json.dumps(body).encode()) for body in bodies]
+        return [json.loads(reply.body) for reply in answerer.replies(job)]
+
+    unreadable = [f"?{number}" for number in range(40)]
+    [expected] = replies(["Fido"])
+    assert expected["predictions"][0]["labels"] == {"kind": ["dog"]}
+    failed, beside = replies(unreadable, ["Lassie"])
+    replies(unreadable)
+    [after] = replies(["Laika"])
+    for reply in (beside, after):
+        assert (reply["warnings"], reply["predictions"][0]["labels"]) == ([], {"kind": ["dog"]})
+    assert failed["warnings"] == ["One of the model's experts failed, so this answer was made without it."]
 
 
 def answered_from(folder, body):

@@ -269,3 +269,35 @@ def test_errors_of_loading_and_of_limits_are_raised_at_once(tmp_path):
         ontology_app(tmp_path / "none.owl")
     with pytest.raises(regr.InputError, match="workers is a whole number above 0"):
         ServingLimits(workers=0)
+
+
+def test_what_is_no_score_comes_back_as_it_was_sent(ontology):
+    rows = [{"ID": 7, "person": 0.9, "age": 30, "tame": True}, {"ID": "b", "person": 0.1, "age": None, "tame": "1"}]
+    decoded = answerer_of(ontology)({"rows": rows, "pairs": [{"subject": 7, "object": "b", "bornIn": 0.1}]})
+    assert decoded["rows"] == [
+        {"id": 7, "Person": True, "age": 30, "tame": True},
+        {"id": "b", "Person": False, "age": None, "tame": "1"},
+    ]
+    assert decoded["pairs"] == [{"subject": 7, "object": "b", "bornIn": False}]
+
+
+def test_a_number_too_large_for_a_float_is_a_name(client):
+    decoded = answer(client, "decode", {"facts": [{"subject": 10**400, "predicate": "type", "object": "City"}]})
+    assert decoded["facts"][0]["subject"] == str(10**400)
+
+
+def test_a_misspelt_softmax_is_refused_at_the_start_and_facts_are_told_that_it_is_not_theirs(ontology):
+    with pytest.raises(regr.InputError, match="Did you mean 'Person'"):
+        answerer_of(ontology, softmax=[["Persn", "City"]])
+    ask = answerer_of(ontology, softmax=[["Person", "City", "O"]])
+    assert "only on a table" in ask({"facts": FACTS})["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [("why", ROWS | {"atom": "City"}), ("why", ROWS | {"atom": "City(8)"}), ("decode", {"rows": FACTS})],
+)
+def test_a_message_names_no_option_that_a_request_lacks(client, path, body):
+    message = answer(client, path, body, 422)["message"]
+    assert "--why" not in message
+    assert "--facts" not in message

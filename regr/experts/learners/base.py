@@ -30,18 +30,18 @@ class ExpertLearner(FittedLearner):
 
     Args:
         inputs: the properties that it reads.
-        last_step: the step that gives the final labels.
+        steps: those that hold its experts. The last gives the final labels.
         threshold, names: as for an `EPLearner`.
     """
 
     def __init__(
-        self, inputs: Sequence[Property], last_step: ExpertStep, threshold: Threshold, names: LabelMeanings | None
+        self, inputs: Sequence[Property], steps: Sequence[ExpertStep], threshold: Threshold, names: LabelMeanings | None
     ) -> None:
         super().__init__(*inputs)
         is_probability = isinstance(threshold, float) and 0 < threshold < 1
         if threshold != "f1" and not is_probability:
             raise DeclarationError(f'threshold is a probability between 0 and 1, or "f1", not {threshold!r}.')
-        self._last_step = last_step
+        self.steps = steps
         self._threshold = threshold
         self._names = names or {}
         self._scored: list[Examples] | None = None  # while `explain` runs, the batches that it was asked to score
@@ -49,7 +49,7 @@ class ExpertLearner(FittedLearner):
     @property
     def threshold(self) -> float:
         """The probability at which its log-odds are 0."""
-        return self._last_step.threshold if self._threshold == "f1" else self._threshold
+        return self.steps[-1].threshold if self._threshold == "f1" else self._threshold
 
     def bind(self, node: Node) -> None:
         super().bind(node)

@@ -79,7 +79,7 @@ class EPLearner(ExpertLearner):
             raise DeclarationError("bounds= are offsets into a text, so give text= too.")
         given = {"recorded": recorded, "text": text, "bounds": bounds}
         self._context = {name: source for name, source in given.items() if source is not None}
-        super().__init__([*inputs, *self._context.values()], self.step, threshold, names)
+        super().__init__([*inputs, *self._context.values()], [self.step], threshold, names)
         self.reset()
 
     def reset(self) -> None:

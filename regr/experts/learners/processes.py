@@ -40,7 +40,7 @@ class ProcessLearner(ExpertLearner):
                 f"ProcessLearner reads only the text, so {recorded} would never answer. Use EPLearner for recorded "
                 "ones."
             )
-        super().__init__([text, bounds], process.steps[-1], threshold, None)
+        super().__init__([text, bounds], process.steps, threshold, None)
         self.process = process
 
     def reset(self) -> None:
