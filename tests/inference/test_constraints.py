@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import regr
-from regr import Concept, count, exists
+from regr import Concept, count, exists, forbid_overlaps
 from regr.errors import InputError
 from regr.inference import ContradictionError
 from regr.logic.grounding import joins
@@ -141,3 +141,19 @@ def test_sudoku():
     assert all(given in (".", str(digit)) for given, digit in zip(program["PUZZLE"], grid.ravel(), strict=True))
     with pytest.raises(ContradictionError, match=r"one 5 in each column.*\n  fixed: d5\(0\), d5\(72\)"):
         program["solve"]("5" + "." * 71 + "5" + "." * 8)
+
+
+def test_numbers_that_are_given_as_text_are_not_put_in_the_wrong_order():
+    span = Concept("span")
+    span.declare("start", "end")
+    forbid_overlaps(span)
+    decoder = regr.Decoder(span.graph, [span])
+
+    def decode(start, end):
+        observed = {"start": start, "end": end}
+        return decoder([[2.0], [1.0]], samples=[0, 0], observed=observed).labels.ravel().tolist()
+
+    with pytest.raises(InputError, match="Give them as numbers"):
+        decode(["9", "10"], ["12", "11"])
+    assert decode(["09", "10"], ["12", "11"]) == [True, False]
+    assert decode(["2026-01-09", "2026-01-12"], ["2026-01-12", "2026-01-13"]) == [True, True]

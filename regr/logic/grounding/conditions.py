@@ -20,13 +20,17 @@ from regr_solvers.arrays import Bools, Ints
 
 Observations: TypeAlias = Mapping[str, NDArray[Any]]
 
+_ORDERINGS = ("<", "<=", ">", ">=")
+
 
 def holds(condition: Comparison, rows: Mapping[str, Ints], observed: Observations) -> Bools:
     """Mark the bindings that meet a condition. Where a value is missing, neither it nor its opposite holds."""
     left = measure(condition.left, rows, observed)
     right = measure(condition.right, rows, observed)
-    compare = OPERATIONS[condition.operator]
-    met: Bools = np.ma.filled(compare(*_comparable(condition, left, right)), False)
+    sides = _comparable(condition, left, right)
+    met: Bools = np.ma.filled(OPERATIONS[condition.operator](*sides), False)
+    if condition.operator in _ORDERINGS and _is_text(sides[0]):
+        _require_one_order(condition, sides, met)
     return met
 
 
@@ -82,6 +86,20 @@ def _comparable(condition: Comparison, *sides: Any) -> tuple[Any, ...]:
     if len(set(map(_is_text, sides))) > 1:
         raise InputError(f"The condition {condition} compares text with a number.")
     return sides
+
+
+def _require_one_order(condition: Comparison, texts: tuple[Any, ...], met: Bools) -> None:
+    """Refuse texts that are all numbers if they are ordered otherwise as such: "10" comes before "9"."""
+    try:
+        numbers = [np.ma.filled(side, "0").astype(float) for side in texts]
+    except ValueError:
+        return
+    is_given = ~(np.ma.getmaskarray(texts[0]) | np.ma.getmaskarray(texts[1]))
+    if np.any(is_given & (OPERATIONS[condition.operator](*numbers) != met)):
+        raise InputError(
+            f"The condition {condition} orders numbers that are given as text, where '10' comes before '9'. "
+            "Give them as numbers."
+        )
 
 
 def _is_text(values: Any) -> bool:
