@@ -18,6 +18,7 @@ from regr.data import Format, JsonLines, Tabular
 from regr.data.exchange import data_frame, read_samples, write_predictions
 from regr.errors import DeclarationError, InputError
 from regr.graph import Concept, Graph, Property
+from regr.program.blueprint.left_out import require_nothing_left_out
 from regr.program.blueprint.writing import write_blueprint
 from regr.program.decoding.checking import GoldViolation, gold_violations, needs_learners
 from regr.program.devices import choose_device, own_random_state
@@ -37,6 +38,7 @@ from regr.program.predictions.measuring import FullMeasurement
 from regr.program.predictions.outcome import Outcome
 from regr.program.predictions.prediction import Prediction
 from regr.program.progress import SolveReporter, solve_reporter, with_bar
+from regr.program.queries import mean_losses, values_by_sample
 from regr.program.settings import (
     EpochCallbacks,
     ObjectiveName,
@@ -52,7 +54,6 @@ from regr.program.training.processes import ProcessGroup
 from regr.program.training.run import TrainingRun
 from regr.program.weights import joined_modules, load_weights, state_dict_of
 from regr.sensor.batch import Batch, batches
-from regr.sensor.columns import split
 from regr.tuning import Tuned
 
 if TYPE_CHECKING:
@@ -276,6 +277,7 @@ class Program:
             raise InputError("Give `resume` or `overwrite`, not both, and with the folder `out`.")
         if "measure" in settings and dev is None:
             raise InputError("The measure is taken on the dev data. Give `dev`, or leave out `measure`.")
+        require_nothing_left_out(chosen, has_dev=dev is not None)
         folder = None if out is None else Path(out)
         if folder is not None:
             self.files_read.add_model(folder)
@@ -355,9 +357,8 @@ class Program:
             progress = solve_reporter(self.settings)
             with torch.no_grad():
                 outcome = Outcome(self.model, batch, inference=inference, time_limit=time_limit, progress=progress)
-            yield from _predictions(outcome)
+            yield from (Prediction(outcome, place) for place in range(len(outcome.samples)))
 
-    @torch.no_grad()
     def query(self, source: Property, data: Data) -> list[Any]:
         """Return any property for each sample: its value, or for parts and tuples the values of its rows.
 
@@ -365,39 +366,15 @@ class Program:
             source: the property, such as `word["vector"]`.
             data: the samples.
         """
-        plan = self.model.plan
-        needed = plan.upstream(assignment.node for assignment in plan.sources(source))
-        if not all(node.sensor.ready for node in needed):
-            self.model.require_started()
+        return values_by_sample(self.model, source, self.read(data), self.settings.batch_size)
 
-        kind = plan.kind_of(source)
-        values: list[Any] = []
-        for batch in batches(plan, self.read(data), self.settings.batch_size):
-            if kind.whole:
-                values.extend(split(batch[source], batch.bounds(kind)))
-            else:
-                values.extend(batch[source])
-        return values
-
-    @torch.no_grad()
     def loss(self, data: Data) -> dict[Property | str, float]:
         """Return each property's weighted loss, as the mean over the samples. An objective's is under its name.
 
         Args:
             data: samples with gold labels.
         """
-        losses = self.model.losses(self.settings)
-        samples = list(self.read(data))
-        means = torch.zeros(len(losses.terms))
-        for batch in batches(self.model.plan, samples, self.settings.batch_size):
-            means += losses(batch) * len(batch.samples) / len(samples)
-
-        by_term = dict(zip(losses.terms, means.tolist(), strict=True))
-        for target in losses.properties:
-            is_left_to_objective = losses.is_joint(target) and by_term[target] == 0
-            if len(target.assignments) == 1 or is_left_to_objective:
-                del by_term[target]
-        return by_term
+        return mean_losses(self.model, self.settings, list(self.read(data)))
 
     def save(self, folder: Location) -> None:
         """Write the model, as safetensors and JSON. `regr.load` opens it without the script.
@@ -506,7 +483,3 @@ class Program:
         if not samples:
             raise InputError("The unlabelled data has no samples.")
         return samples
-
-
-def _predictions(outcome: Outcome) -> list[Prediction]:
-    return [Prediction(outcome, place) for place in range(len(outcome.samples))]

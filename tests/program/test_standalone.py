@@ -292,3 +292,14 @@ def test_a_function_that_only_training_calls_is_missed_only_by_training(tmp_path
     with pytest.raises(ModelError, match="optimizer is the function cautious, which only its script has"):
         loaded.fit(DEVICES)
     assert loaded.fit(DEVICES, optimizer=cautious)
+
+
+def test_a_training_that_lacks_the_scripts_measure_changes_nothing(tmp_path):
+    device, hot = devices()
+    hot["label"] = LogisticRegressionLearner(device["volts"])
+    program = trained(device, measure=lambda results: results.f1)
+    loaded = reloaded(program, DEVICES, tmp_path)
+    with pytest.raises(ModelError, match="measure is the function <lambda>"):
+        loaded.fit(DEVICES, DEVICES)
+    assert all_said(loaded, DEVICES) == all_said(program, DEVICES)
+    assert loaded.fit(DEVICES)  # without dev data, nothing is measured
