@@ -6,7 +6,7 @@ or its IRI where two concepts share the name.
 """
 
 from collections.abc import Callable, Collection
-from math import isnan
+from math import isnan, prod
 from statistics import fmean
 from typing import Literal, SupportsFloat, TypeAlias, get_args
 
@@ -106,7 +106,8 @@ def _title_of(concept: Concept | str, titles: Collection[str]) -> str:
 
 def _as_number(result: object) -> float:
     """NaN is neither above nor below any score, so no epoch could be chosen by it."""
-    if not isinstance(result, SupportsFloat) or isnan(result):
+    has_several = prod(getattr(result, "shape", ())) != 1  # an array, such as of each concept's F1
+    if has_several or not isinstance(result, SupportsFloat) or isnan(result):
         raise TrainingError(
             f"The measure gave {result!r}. It must return a number, which is higher for a better model."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from inspect import signature
+from inspect import iscoroutinefunction, signature
 from math import inf
 from numbers import Integral, Real
 from typing import Any, Final, Literal, NamedTuple, Self, TypeAlias, TypedDict, TypeVar, get_args
@@ -131,11 +131,19 @@ class Settings:
         if not callable(self.progress) and self.progress not in (True, False, None):
             raise DeclarationError(f"progress must be True, False or a function of an epoch, not {self.progress!r}.")
         require_measure(self.measure)
+        if callable(self.measure) and not _takes(self.measure, arguments=1):
+            raise DeclarationError(f"measure must be a function of one argument, an Evaluation, not {self.measure!r}.")
         self._require_schedule()
-        for name in ("on_step", "on_epoch"):
-            given = getattr(self, name)
-            if not all(_takes(callback, arguments=1) for callback in as_callbacks(given)):
+        self._require_callbacks("on_step")
+        self._require_callbacks("on_epoch")
+
+    def _require_callbacks(self, name: str) -> None:
+        given = getattr(self, name)
+        for callback in as_callbacks(given):
+            if not _takes(callback, arguments=1):
                 raise DeclarationError(f"{name} must be a function of one argument, or a list of them, not {given!r}.")
+            if iscoroutinefunction(callback):
+                raise DeclarationError(f"{name} is async, and nothing would await it. Give a plain function.")
 
     def _require_schedule(self) -> None:
         names = get_args(ScheduleName)

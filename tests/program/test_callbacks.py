@@ -1,5 +1,6 @@
 """Callbacks, measures and schedules."""
 
+import asyncio
 import math
 from copy import deepcopy
 
@@ -217,12 +218,16 @@ def test_resuming_under_another_measure_or_schedule_is_refused(tmp_path, change)
         ({"measure": "relation_f1"}, DeclarationError, "predicts nothing"),
         ({"measure": lambda dev: None}, TrainingError, "gave None"),
         ({"measure": lambda dev: math.nan}, TrainingError, "gave nan"),
+        ({"measure": lambda dev: torch.ones(2)}, TrainingError, "must return a number"),
+        ({"measure": lambda gold, predicted: 1}, DeclarationError, "of one argument, an Evaluation"),
         ({"measure": "loss", "dev": None}, InputError, "Give `dev`"),
         ({"schedule": "plateau", "dev": None}, InputError, "Give dev data"),
         ({"schedule": "cos"}, DeclarationError, "one of linear"),
         ({"schedule": lambda optimizer: None}, DeclarationError, "lambda optimizer, steps"),
         ({"schedule": lambda optimizer, steps: 0.1}, DeclarationError, "must return a scheduler"),
         ({"schedule": one_cycle, "warmup": 0.2}, DeclarationError, "warmup is for"),
+        ({"schedule": lr_scheduler.ReduceLROnPlateau}, DeclarationError, "called with the optimizer and the number"),
+        ({"on_step": asyncio.sleep}, DeclarationError, "nothing would await it"),
         ({"on_step": [print, 1]}, DeclarationError, "on_step must be"),
         ({"on_epoch": lambda program, epoch: None}, DeclarationError, "of one argument"),
     ],

@@ -87,7 +87,13 @@ class _TorchSchedule:
     """
 
     def __init__(self, factory: SchedulerFactory, optimizer: Optimizer, epochs: int, steps_an_epoch: int) -> None:
-        self._scheduler = factory(optimizer, epochs * steps_an_epoch)
+        try:
+            self._scheduler = factory(optimizer, epochs * steps_an_epoch)
+        except (TypeError, ValueError) as error:
+            raise DeclarationError(
+                f"The schedule failed: {error}. It is called with the optimizer and the number of steps, as "
+                "`lambda optimizer, steps: ReduceLROnPlateau(optimizer)` is."
+            ) from error
         if not isinstance(self._scheduler, LRScheduler):
             raise DeclarationError(
                 f"The schedule gave {self._scheduler!r}. It must return a scheduler of torch.optim.lr_scheduler."
