@@ -1,80 +1,22 @@
-"""The inputs and the Python calls of overview.py. Each function sets its case up, and returns what is to be timed."""
+"""The Python calls of overview.py. Each function sets its case up, and returns what is to be timed.
 
+What runs on compiled loops is called once beforehand, since loading those is a cost of starting.
+"""
+
+import atexit
+import json
 import sys
+from contextlib import ExitStack
+from http.client import HTTPConnection
 from pathlib import Path
-from random import Random
-from time import perf_counter
+from time import process_time
 
 import numpy as np
+from overview_inputs import NAMES, PROGRAMS, ROWS, emr, examples, ontology, probabilities_of, scored, small_ontology
 
 import regr
 
-PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
-NAMES = [f"c{number}" for number in range(60)]
-ROWS = 20_000
-
-
-def ontology(size):
-    """A ragged tree in which some siblings are disjoint, and some classes have a restriction."""
-    random = Random(0)
-    lines = ["Ontology: <http://example.org/overview>", "ObjectProperty: has", "Class: c0"]
-    latest = {}  # each parent's youngest child
-    for number in range(1, size):
-        parent = random.randrange(number // 8, number // 3 + 1)
-        lines.append(f"Class: c{number} SubClassOf: c{parent}")
-        if parent in latest and random.random() < 0.6:
-            lines.append(f"  DisjointWith: c{latest[parent]}")
-        if random.random() < 0.1:
-            lines.append(f"  SubClassOf: has some c{random.randrange(number)}")
-        latest[parent] = number
-    return "\n".join(lines)
-
-
-def scored(scale):
-    """Return a decoder, consistent labels, and noisy log-odds around them."""
-    decoder = regr.Decoder(regr.load_ontology("small.omn"), NAMES, [])
-    random = np.random.default_rng(0)
-    # Each row wants one concept, and decoding adds what that implies.
-    wishes = np.where(np.eye(len(NAMES)), 100.0, -1.0)
-    gold = decoder(wishes).labels[random.integers(len(NAMES), size=ROWS * scale)]
-    noise = 1.5 * random.standard_normal(gold.shape, np.float32)
-    scores = np.where(gold, 2, -4) + noise
-    return decoder, gold, scores.astype(np.float32)
-
-
-def examples(scale):
-    states = np.random.default_rng(0).integers(4, size=(ROWS * scale, 8))
-    usual_actions = np.where((states[:, 2] > 1) & (states[:, 5] == 0), 1, 0)
-    is_exception = states[:, 0] == states[:, 1]
-    return states, np.where(is_exception, 2, usual_actions)
-
-
-def emr():
-    from regr.program import load_script
-
-    return load_script(PROGRAMS / "emr.py")
-
-
-def write_inputs(scale):
-    from regr.rules import extract
-
-    Path("large.omn").write_text(ontology(2000 * scale))
-    Path("small.omn").write_text(ontology(len(NAMES)))
-    _, gold, scores = scored(scale)
-    states, actions = examples(scale)
-    sensors = [f"s{number}" for number in range(states.shape[1])]
-    for name, table, names, form in (
-        ("scores.csv", 1 / (1 + np.exp(-scores)), NAMES, "%.5f"),
-        ("gold.csv", gold, NAMES, "%d"),
-        ("examples.csv", np.column_stack([states, actions]), [*sensors, "action"], "%d"),
-    ):
-        np.savetxt(name, table, form, ",", header=",".join(names), comments="")
-    extract(states[:2000], actions[:2000], sensors=sensors).save("given.rules")
-    program = emr()
-    sentences = program.read(PROGRAMS / "data" / "emr.corp")
-    program.fit(sentences, epochs=6, out="model")
-    program.format.write("text.json", Random(0).choices(sentences, k=1000 * scale))
-    return lambda: None
+CLOCKS = [process_time]  # a case that starts a server adds the server's
 
 
 def compile_ontology(_):
@@ -84,39 +26,182 @@ def compile_ontology(_):
     return lambda: decoder(load("large.omn"))
 
 
+def draw_graph(_):
+    load = regr.load_ontology
+    write = regr.write_report
+    return lambda: write(load("large.omn"), output="graph.html")
+
+
 def decode(scale):
-    decoder, _, scores = scored(scale)
+    decoder, _, scores = scored(ROWS * scale)
     return lambda: decoder(scores)
 
 
 def marginals(scale):
-    decoder, _, scores = scored(scale)
+    decoder, _, scores = scored(ROWS * scale)
     decoder.marginals(scores[:1])
     return lambda: decoder.marginals(scores)
 
 
+def log_partition(scale):
+    decoder, _, scores = scored(ROWS * scale)
+    decoder.log_partition(scores[:1])
+    return lambda: decoder.log_partition(scores)
+
+
+def sample(scale):
+    decoder, _, scores = scored(ROWS * scale)
+    decoder.sample(10, scores[:1], seed=0)
+    return lambda: decoder.sample(10, scores, seed=0)
+
+
+def nearest(scale):
+    decoder, _, scores = scored(ROWS * scale)
+    probabilities = probabilities_of(scores)
+    decoder.nearest(probabilities[:10])
+    return lambda: decoder.nearest(probabilities)
+
+
 def explain(scale):
-    decoder, _, scores = scored(1)
-    return lambda: [decoder.why(NAMES[row % len(NAMES)], 0, scores[row : row + 1]) for row in range(100 * scale)]
+    decoder, _, scores = scored(50 * scale)
+    return lambda: [decoder.why(NAMES[row % len(NAMES)], 0, scores[row : row + 1]) for row in range(len(scores))]
+
+
+def layer(scale):
+    import torch
+
+    tags = ["O", *(f"{place}-{kind}" for kind in ("PER", "LOC", "ORG", "MISC") for place in "BI")]
+    head = regr.ConstraintLayer.for_tags(tags)
+    torch.manual_seed(0)
+    logits = torch.randn(32, 50, len(tags), requires_grad=True)
+    mask = torch.arange(50) < torch.randint(5, 51, (32, 1))
+    labels = head.decode(torch.randn_like(logits), mask)
+
+    def steps(count):
+        for _ in range(count):
+            head(logits, labels).mean().backward()
+            head.decode(logits, mask)
+
+    steps(1)
+    return lambda: steps(50 * scale)
 
 
 def classify(scale):
     from sklearn.neural_network import MLPClassifier
 
-    _, gold, scores = scored(scale)
+    _, gold, scores = scored(ROWS * scale)
     model = regr.ConsistentClassifier(MLPClassifier(max_iter=50, random_state=0), "small.omn", concepts=NAMES)
     model.fit(scores[:2000], gold[:2000])
     return lambda: model.predict(scores)
 
 
+def decode_facts(_):
+    decoded = regr.decode_facts
+    return lambda: decoded("world.omn", "facts.csv").triples
+
+
+def check_shapes(_):
+    check = regr.check_facts
+    return lambda: check("shapes.ttl", "staff.ttl")
+
+
+def requests(arguments, path, bodies):
+    """Start `regr serve`, and return a function that sends it the bodies, one after another."""
+    from serving import cpu_seconds, serving, total
+
+    running = ExitStack()
+    atexit.register(running.close)
+    server, port = running.enter_context(serving(arguments))
+    CLOCKS.append(lambda: total(server, cpu_seconds))
+    connection = HTTPConnection("127.0.0.1", port)
+
+    def send(chosen):
+        for body in chosen:
+            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+            reply = connection.getresponse()
+            content = reply.read()
+            assert reply.status == 200, content
+
+    send(bodies[:1])
+    return lambda: send(bodies)
+
+
+def in_groups(items, size):
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def serve_ontology(scale):
+    from facts import generated
+
+    triples, _ = generated(ROWS)
+    facts = [dict(zip(("subject", "predicate", "object"), triple, strict=True)) for triple in triples[: 450 * scale]]
+    return requests(["world.omn"], "/decode", [{"facts": group} for group in in_groups(facts, 9)])
+
+
+def tune_facts(_):
+    tune = regr.tune_facts
+    return lambda: tune("places.omn", "answers.csv", "truth.csv")
+
+
+def decode_tuned(_):
+    decoded = regr.decode_facts
+    return lambda: decoded("places.omn", "answers.csv", tuned="tuned").triples
+
+
+def tune_scores(scale):
+    decoder, gold, scores = scored(200 * scale)
+    return lambda: decoder.tune(scores - 2, gold=gold)
+
+
+def decode_tuned_scores(scale):
+    decoder, gold, scores = scored(ROWS * scale)
+    timid = scores - 2
+    tuned = regr.Decoder(small_ontology(), NAMES, [], tuned=decoder.tune(timid[:100], gold=gold[:100]))
+    return lambda: tuned(timid)
+
+
 def fit(_):
+    import torch._dynamo  # noqa: F401 (torch's optimizers import it when the first is made)
+
     program = emr()
     return lambda: program.fit("text.json", epochs=1)
 
 
+def self_train(_):
+    program = emr()
+    labelled = program.read(PROGRAMS / "data" / "emr.corp")
+    program.fit(labelled, epochs=3)
+    return lambda: program.fit(labelled, unlabelled="text.json", epochs=1)
+
+
 def predict(_):
-    program = emr().load("model")
+    program = regr.load("model")
     return lambda: program.predict("text.json")
+
+
+def serve_model(_):
+    samples = [{"tokens": record["tokens"]} for record in json.loads(Path("text.json").read_text())]
+    return requests(["--model", "model"], "/predict", [{"samples": group} for group in in_groups(samples, 6)])
+
+
+def load(scale):
+    from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor
+
+    Path("wide.omn").write_text(ontology(100 * scale))
+    graph = regr.load_ontology("wide.omn")
+    root, *classes = graph.concepts
+    root["features"] = ReaderSensor("features")
+    for concept in classes:
+        concept["label"] = LabelSensor("labels")
+        concept["label"] = LogisticRegressionLearner(root["features"])
+    regr.Program(graph).fit([{"features": np.ones(50), "labels": []}], epochs=1, out="wide")
+    return lambda: regr.load("wide")
+
+
+def combine_labels(_):
+    from regr.experts import LabelCombiner
+
+    return lambda: LabelCombiner().fit("votes.csv").predict("votes.csv")
 
 
 def documents(scale):
@@ -124,17 +209,17 @@ def documents(scale):
 
     from regr.experts import SpanCombiner
 
-    return SpanCombiner(), simulate(500 * scale, {f"system {k}": 0.5 + 0.05 * k for k in range(7)}, seed=1)
+    return SpanCombiner(), simulate(100 * scale, {f"system {k}": 0.5 + 0.05 * k for k in range(7)}, seed=1)
 
 
-def combine(scale):
+def learn_spans(scale):
     combiner, given = documents(scale)
     return lambda: combiner.fit(given)
 
 
-def combined(scale):
+def combine_spans(scale):
     combiner, given = documents(scale)
-    combiner.fit(given[:200])
+    combiner.fit(given[:100])
     return lambda: combiner.predict(given)
 
 
@@ -161,6 +246,13 @@ def extract_rules(scale):
     return lambda: extract(states, actions).predict(states)
 
 
+def prune_rules(scale):
+    from regr.rules import extract
+
+    states, actions = examples(scale, noise=0.2)
+    return lambda: extract(states, actions, prune=True)
+
+
 def chain(scale):
     from swrl import BILLING, Rules, lines
 
@@ -169,8 +261,12 @@ def chain(scale):
     return lambda: rules.run(facts).derived
 
 
+def cpu_time():
+    return sum(clock() for clock in CLOCKS)
+
+
 if __name__ == "__main__":
     work = globals()[sys.argv[1]](int(sys.argv[2]))
-    started = perf_counter()
+    started = cpu_time()
     work()
-    Path("seconds").write_text(str(perf_counter() - started))
+    Path("seconds").write_text(str(cpu_time() - started))
