@@ -21,12 +21,14 @@ from regr.inference.plan import GroundingPlan
 from regr.inference.planner import Planner
 from regr.inference.reading import Array
 from regr.inference.sheet import Sheet
+from regr.logic.grounding.grounder import Ground
 from regr.logic.grounding.implications import ImplicationRule
 from regr.logic.relevance import predicates_of
 from regr_solvers import Backend, BinaryProgram, solve
 from regr_solvers.arrays import Floats
 
 NO_ESTIMATE = -1.0
+_CELLS_AT_ONCE = 1 << 16  # few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,47 @@ def nearest_in_batch(planner: Planner, batch: ScoreBatch) -> tuple[NDArray[Any],
     fixes_atoms = _check_range(batch.scores, "probabilities")
     _check_range(batch.pair_scores, "pair_probabilities")
     plan = planner.plan(batch, literal=False)
+    if fixes_atoms or plan.stated or len(batch.pairs):
+        return _nearest_by_grounding(planner, plan, batch)
     # A plain hierarchy needs no grounding: its implications are sorted once, and swept over each row.
-    if not (fixes_atoms or plan.stated or len(batch.pairs)):
-        if plan.implication_order is None and _is_hierarchy(plan):
-            plan.implication_order = _order_of_one_row(plan)
-        if plan.implication_order is not None:
-            return plan.implication_order.reconcile(batch.scores), batch.pair_scores
+    if plan.implication_order is None and _is_hierarchy(plan):
+        plan.implication_order = _order_of_one_row(plan)
+    if plan.implication_order is not None:
+        return plan.implication_order.reconcile(batch.scores), batch.pair_scores
+    if plan.row_program is not None or _is_hierarchy_with_exclusions(plan):
+        return _nearest_by_row(planner, plan, batch), batch.pair_scores
+    return _nearest_by_grounding(planner, plan, batch)
 
+
+def _nearest_by_row(planner: Planner, plan: GroundingPlan, batch: ScoreBatch) -> NDArray[Any]:
+    """Return the table for rows that no constraint ties together.
+
+    Every row whose estimates are all above 0 grounds to the same program, so that is prepared once. Any other row is
+    grounded, since its zeros may leave parts that are small enough to be made exactly coherent.
+    """
+    from regr_solvers.coherence import RepeatedProgram  # it loads numba
+
+    width = len(plan.columns.concepts)
+    table = np.empty_like(batch.scores)
+    is_full = (batch.scores > 0).all(axis=1)
+    full_rows = is_full.nonzero()[0]
+    if len(full_rows) and plan.row_program is None:
+        ground = _one_row(plan)
+        plan.row_program = RepeatedProgram(ground.program, len(ground.atoms), width)
+    rows_at_once = 1 + _CELLS_AT_ONCE // width
+    for start in range(0, len(full_rows), rows_at_once):
+        rows = full_rows[start : start + rows_at_once]
+        table[rows] = plan.row_program.nearest_coherent(batch.scores[rows])
+    if not is_full.all():
+        others = ScoreBatch(batch.scores[~is_full], batch.pairs, batch.pair_scores, None)
+        table[~is_full], _ = _nearest_by_grounding(planner, plan, others)
+    return table
+
+
+def _nearest_by_grounding(
+    planner: Planner, plan: GroundingPlan, batch: ScoreBatch
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return both tables, under any constraints."""
     batch.scores = np.where(np.isnan(batch.scores), NO_ESTIMATE, batch.scores)
     batch.pair_scores = np.where(np.isnan(batch.pair_scores), NO_ESTIMATE, batch.pair_scores)
     table = np.zeros_like(batch.scores)
@@ -122,18 +158,30 @@ def _check_range(table: NDArray[Any], what: str) -> bool:
 def _is_hierarchy(plan: GroundingPlan) -> bool:
     """Whether each constraint says only that one concept implies another, of the same row."""
     constraints = plan.grounder.constraints
-    if not all(ImplicationRule.of(constraint, 0) for constraint in constraints):
-        return False
-    predicates = predicates_of(constraints)
+    return all(ImplicationRule.of(constraint, 0) for constraint in constraints) and _has_only_open_concepts(plan)
+
+
+def _is_hierarchy_with_exclusions(plan: GroundingPlan) -> bool:
+    """Whether each constraint says only that a concept implies or excludes others, of the same row."""
+    is_alike_in_all_rows = plan.spanning is None and not plan.reads
+    return not plan.grounder.joins and is_alike_in_all_rows and _has_only_open_concepts(plan)
+
+
+def _has_only_open_concepts(plan: GroundingPlan) -> bool:
+    predicates = predicates_of(plan.grounder.constraints)
     return all(predicate.arity == 1 and predicate not in plan.theory.closed for predicate in predicates)
 
 
 def _order_of_one_row(plan: GroundingPlan) -> Any:
-    """All rows have the same implications, so one row is grounded for all. That spares a key for each cell."""
     from regr_solvers.coherence import ImplicationOrder  # it loads numba
 
+    ground = _one_row(plan)
+    return ImplicationOrder(ground.program.tails, ground.program.heads, len(ground.atoms))
+
+
+def _one_row(plan: GroundingPlan) -> Ground:
+    """Where all rows have the same constraints, one row is grounded for all. That spares a key for each cell."""
     width = len(plan.columns.concepts)
     one_row = Sheet(plan, ScoreBatch(np.ones((1, width)), np.zeros((0, 2), np.int64), np.zeros((0, 0)), None))
-    ground = plan.grounder.ground(one_row.seeds(), one_row)
     # The concepts have the lowest keys, in the order of their columns. So the atoms that have no column come last.
-    return ImplicationOrder(ground.program.tails, ground.program.heads, len(ground.atoms))
+    return plan.grounder.ground(one_row.seeds(), one_row)

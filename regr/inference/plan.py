@@ -38,6 +38,7 @@ class GroundingPlan:
         default: by a predicate's number, the score of an atom that has no cell.
         circuits: what `regr.inference.probability` has compiled and timed so far. It is not pickled.
         implication_order: what `regr.inference.coherence` has sorted, if the constraints are a plain hierarchy.
+        row_program: what it has prepared, if they are a hierarchy with exclusions.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class GroundingPlan:
         self.stated = sorted(stated)
         self.circuits: dict[Hashable, Any] = {}
         self.implication_order: Any = None
+        self.row_program: Any = None
 
         relations = columns.relations if paired else []
         given = [*columns.concepts, *relations, *self.stated]

@@ -165,3 +165,24 @@ def test_zero_and_one_are_estimates_but_facts_and_infinities_bind():
         decoder.nearest([[0.5, np.inf, np.inf]])
     with pytest.raises(InputError, match="between 0 and 1, but one is -2"):
         decoder.nearest([[-2, 0.5, 0.5]])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rows_that_share_one_program_get_what_grounding_each_gives(seed):
+    random = np.random.default_rng(seed)
+    concepts = [regr.Concept(f"c{number}") for number in range(random.integers(4, 30))]
+    for number, concept in enumerate(concepts[1:], 1):
+        for parent in set(random.integers(number, size=random.integers(1, 3))):
+            concept.is_a(concepts[parent])
+    for first, second in (random.choice(len(concepts), 2, replace=False) for _ in range(4)):
+        concepts[first].not_a(concepts[second])
+    columns = [concept for concept in concepts if random.random() < 0.8 or concept is concepts[0]]
+    decoder = regr.Decoder(concepts[0].graph, columns)
+    estimates = random.random((6, len(columns)))
+    estimates[1, -1] = 0
+    estimates[2, 0] = np.nan
+
+    # One infinity in a batch has all its rows grounded.
+    with_fixed_row = np.vstack((estimates, np.full(len(columns), -np.inf)))
+    grounded = decoder.nearest(with_fixed_row).probabilities[:-1]
+    np.testing.assert_allclose(decoder.nearest(estimates).probabilities, grounded, atol=1e-6)

@@ -13,10 +13,10 @@ import numpy as np
 
 from regr_solvers.arrays import Floats, marks
 from regr_solvers.coherence.order import ImplicationOrder
-from regr_solvers.coherence.projection import project
+from regr_solvers.coherence.projection import Projection, without_fixed_atoms
 from regr_solvers.program import BinaryProgram
 
-__all__ = ["ImplicationOrder", "nearest_coherent"]
+__all__ = ["ImplicationOrder", "RepeatedProgram", "nearest_coherent"]
 
 
 def nearest_coherent(program: BinaryProgram, estimates: Floats) -> Floats:
@@ -29,17 +29,51 @@ def nearest_coherent(program: BinaryProgram, estimates: Floats) -> Floats:
     order = ImplicationOrder(program.tails, program.heads, len(estimates))
     estimates = order.with_consequences(estimates)
     estimates = order.with_consequences(_with_rivals_false(program, estimates))
-    probabilities: Floats = order.reconcile(estimates[None])[0]
-    if not (len(program.group) or len(program.rows.bound)):
-        return probabilities
-    rows = program.with_scores(estimates).tightened()
+    probabilities: Floats = order.reconcile(estimates[None])
+    if len(program.group) or len(program.rows.bound):
+        rows = program.with_scores(estimates).tightened()
+        rows = without_fixed_atoms(rows, probabilities[0], np.isinf(estimates))
+        probabilities = _projected(order, Projection(rows, np.isfinite(estimates)), estimates[None], probabilities)
+    nearest: Floats = probabilities[0]
+    return nearest
+
+
+class RepeatedProgram:
+    """Does as `nearest_coherent` for many cases that have one program, the same atoms with estimates, and none fixed.
+
+    Args:
+        program: the constraints of one case.
+        size: how many atoms it has.
+        width: how many of them have estimates. Those come first.
+    """
+
+    def __init__(self, program: BinaryProgram, size: int, width: int) -> None:
+        self._size = size
+        self._order = ImplicationOrder(program.tails, program.heads, size)
+        rows = program.with_scores(np.zeros(size)).tightened()
+        rows = without_fixed_atoms(rows, np.zeros(size), np.zeros(size, bool))
+        self._projection = Projection(rows, np.arange(size) < width)
+
+    def nearest_coherent(self, estimates: Floats) -> Floats:
+        """Return coherent probabilities, of the same shape.
+
+        Args:
+            estimates: [cases, width].
+        """
+        cases, width = estimates.shape
+        padded = np.full((cases, self._size), np.nan)
+        padded[:, :width] = estimates
+        return _projected(self._order, self._projection, padded, self._order.reconcile(padded))[:, :width]
+
+
+def _projected(order: ImplicationOrder, projection: Projection, estimates: Floats, reconciled: Floats) -> Floats:
+    """Return the reconciled estimates, projected onto all the constraints. Each is [cases, atoms]."""
     is_estimated = np.isfinite(estimates)
-    is_fixed = np.isinf(estimates)
-    projected = project(rows, probabilities, is_estimated=is_estimated, is_fixed=is_fixed)
-    if np.isnan(estimates).any() and (projected < probabilities)[is_estimated].any():
+    projected = projection(reconciled)
+    if np.isnan(estimates).any() and (projected < reconciled)[is_estimated].any():
         # An atom without an estimate was raised by estimates that have since fallen. It starts again from those.
-        restart = order.reconcile(np.where(is_estimated, order.lowered(projected), estimates)[None])[0]
-        projected = project(rows, restart, is_estimated=is_estimated, is_fixed=is_fixed)
+        restart = order.reconcile(np.where(is_estimated, order.lowered(projected), estimates))
+        projected = projection(restart)
     # The projection is right to within rounding. No atom may end even that little above one that it implies.
     return order.lowered(projected)
 

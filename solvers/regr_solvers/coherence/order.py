@@ -60,19 +60,16 @@ class ImplicationOrder:
         if not np.isinf(estimates).any():
             return estimates
         is_true = self._raised(np.where(estimates == np.inf, 1.0, 0.0)) == 1
-        is_false = self.lowered(np.where(estimates == -np.inf, 0.0, 1.0)) == 0
+        is_false = self.lowered(np.where(estimates == -np.inf, 0.0, 1.0)[None])[0] == 0
         return np.select([is_true, is_false], [np.inf, -np.inf], estimates)
 
     def lowered(self, values: Floats) -> Floats:
         """Return the lowest value among each atom and all that it implies.
 
         Args:
-            values: [atoms].
+            values: separate cases, [cases, atoms].
         """
-        lowest = np.full(self._node_count, np.inf)
-        np.minimum.at(lowest, self._node, values)
-        _sweep_down(lowest, self._tails, self._heads)
-        return lowest[self._node]
+        return _lowered(values, self._node, self._node_count, self._tails, self._heads)
 
     def _raised(self, values: Floats) -> Floats:
         """Return the highest value among each atom and all that imply it, [atoms]."""
@@ -107,6 +104,21 @@ def _reconcile(estimates: Floats, node: Ints, node_count: int, tails: Ints, head
         _sweep_up(mixed, tails, heads)
         for atom in range(width):
             probabilities[case, atom] = mixed[node[atom]]
+
+
+@kernel()
+def _lowered(values: Floats, node: Ints, node_count: int, tails: Ints, heads: Ints) -> Floats:
+    """Return, for each case, the lowest value among each atom and all that it implies, [cases, atoms]."""
+    cases, width = values.shape
+    lowered = np.empty((cases, width))
+    for case in range(cases):
+        lowest = np.full(node_count, np.inf)
+        for atom in range(width):
+            lowest[node[atom]] = min(lowest[node[atom]], values[case, atom])
+        _sweep_down(lowest, tails, heads)
+        for atom in range(width):
+            lowered[case, atom] = lowest[node[atom]]
+    return lowered
 
 
 @kernel()

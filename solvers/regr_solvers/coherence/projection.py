@@ -15,53 +15,97 @@ from functools import cache
 import numpy as np
 
 from regr_solvers.arrays import Bools, Floats, Ints, marks
-from regr_solvers.coherence.halfspaces import project_onto_rows
+from regr_solvers.coherence.halfspaces import RowArrays, project_onto_rows
 from regr_solvers.program import LinearRows
 
 MOST_LISTED_ATOMS = 12  # in a part whose assignments are all listed
 ROUNDING = 1e-9  # a smaller move is no move
 
 
-def project(rows: LinearRows, values: Floats, *, is_estimated: Bools, is_fixed: Bools) -> Floats:
-    """Return the nearest coherent point, [atoms].
+class Projection:
+    """Finds the nearest coherent points under some constraints. What depends on those alone is worked out once.
 
     Args:
-        rows: the constraints.
-        values: probabilities that obey those rows which are implications, [atoms].
+        rows: the constraints, without fixed atoms.
         is_estimated: which atoms count in the distance, [atoms].
-        is_fixed: which atoms keep their values, 0 or 1, [atoms].
     """
-    rows = _without_fixed_atoms(rows, values, is_fixed)
-    part_of_atom = rows.components(len(values))
-    part_of_row = part_of_atom[rows.atom[rows.starts()[:-1]]]
-    # A part with nothing but implications is coherent already.
-    is_open = marks(part_of_row[~_is_implication(rows)], len(values))
-    parts = is_open.nonzero()[0]
 
-    # Renumber the atoms and the rows, so that those of each part are adjacent.
-    atoms = is_open[part_of_atom].nonzero()[0]
-    atoms = atoms[part_of_atom[atoms].argsort(kind="stable")]
-    position = np.zeros(len(values), np.int64)
-    position[atoms] = np.arange(len(atoms))
-    rows = rows.subset(is_open[part_of_row])
-    part_of_row = part_of_row[is_open[part_of_row]]
-    row_order = part_of_row.argsort(kind="stable")
-    rows = LinearRows.merged(
-        row_order.argsort()[rows.row], position[rows.atom], rows.coefficient, rows.bound[row_order]
-    )
+    def __init__(self, rows: LinearRows, is_estimated: Bools) -> None:
+        size = len(is_estimated)
+        part_of_atom = rows.components(size)
+        part_of_row = part_of_atom[rows.atom[rows.starts()[:-1]]]
+        # A part with nothing but implications is coherent already.
+        is_open = marks(part_of_row[~_is_implication(rows)], size)
+        parts = is_open.nonzero()[0]
 
-    limits = np.append(parts, len(values))
-    atom_starts = part_of_atom[atoms].searchsorted(limits)
-    row_starts = part_of_row[row_order].searchsorted(limits)
-    moved = _project_parts(rows, values[atoms], is_estimated[atoms], atom_starts, row_starts)
+        # Renumber the atoms and the rows, so that those of each part are adjacent.
+        atoms = is_open[part_of_atom].nonzero()[0]
+        self._atoms = atoms[part_of_atom[atoms].argsort(kind="stable")]
+        self._is_estimated = is_estimated[self._atoms]
+        position = np.zeros(size, np.int64)
+        position[self._atoms] = np.arange(len(self._atoms))
+        rows = rows.subset(is_open[part_of_row])
+        part_of_row = part_of_row[is_open[part_of_row]]
+        row_order = part_of_row.argsort(kind="stable")
+        rows = LinearRows.merged(
+            row_order.argsort()[rows.row], position[rows.atom], rows.coefficient, rows.bound[row_order]
+        )
+        self._matrix: RowArrays = (rows.starts(), rows.atom, rows.coefficient, rows.bound)
 
-    projected = values.copy()
-    has_moved = np.abs(moved - values[atoms]) > ROUNDING
-    projected[atoms[has_moved]] = moved[has_moved]
-    return projected
+        limits = np.append(parts, size)
+        self._atom_starts = part_of_atom[self._atoms].searchsorted(limits)  # [parts + 1]
+        self._row_starts = part_of_row[row_order].searchsorted(limits)
+        is_listed = self._is_listed(rows)
+        self._large_parts = (~is_listed).nonzero()[0]
+        self._listed_parts = self._with_corners(rows, is_listed.nonzero()[0])
+
+    def __call__(self, values: Floats) -> Floats:
+        """Return the nearest coherent point to each case, [cases, atoms].
+
+        Args:
+            values: probabilities that obey those rows which are implications, [cases, atoms].
+        """
+        given = values.take(self._atoms, axis=1)
+        moved = given.copy()
+        for case in moved:
+            project_onto_rows(
+                self._matrix, self._large_parts, self._atom_starts, self._row_starts, self._is_estimated, case
+            )
+            for atoms, corners in self._listed_parts:
+                case[atoms] = _nearest_mixture(corners, case[atoms], self._is_estimated[atoms])
+        projected = values.copy()
+        projected[:, self._atoms] = np.where(np.abs(moved - given) > ROUNDING, moved, given)
+        return projected
+
+    def _is_listed(self, rows: LinearRows) -> Bools:
+        """Mark the parts that are projected onto the mixtures of their assignments."""
+        # One row with coefficients of 1 and -1 has only whole corners, so listing its assignments would add nothing.
+        weighted_rows_before = np.append(0, (rows.total(np.abs(rows.coefficient) != 1) > 0).cumsum())
+        is_one_plain_row = (np.diff(self._row_starts) == 1) & (np.diff(weighted_rows_before[self._row_starts]) == 0)
+        is_listed: Bools = (np.diff(self._atom_starts) <= MOST_LISTED_ATOMS) & ~is_one_plain_row
+        return is_listed
+
+    def _with_corners(self, rows: LinearRows, parts: Ints) -> list[tuple[slice, Floats]]:
+        """Return the atoms of each of some parts, and its consistent assignments."""
+        entry_starts = self._matrix[0]
+        # Parts with the same rows, such as those of two samples, share one list of assignments.
+        corners_by_shape: dict[bytes, Floats] = {}
+        listed = []
+        for part in parts.tolist():
+            atoms = slice(self._atom_starts[part], self._atom_starts[part + 1])
+            own_rows = slice(self._row_starts[part], self._row_starts[part + 1])
+            entries = slice(entry_starts[own_rows.start], entry_starts[own_rows.stop])
+            table = np.zeros((own_rows.stop - own_rows.start, atoms.stop - atoms.start + 1))  # the bounds come last
+            table[rows.row[entries] - own_rows.start, rows.atom[entries] - atoms.start] = rows.coefficient[entries]
+            table[:, -1] = rows.bound[own_rows]
+            shape = bytes([table.shape[1]]) + table.tobytes()
+            if shape not in corners_by_shape:
+                corners_by_shape[shape] = _consistent_assignments(table[:, :-1], table[:, -1])
+            listed.append((atoms, corners_by_shape[shape]))
+        return listed
 
 
-def _without_fixed_atoms(rows: LinearRows, values: Floats, is_fixed: Bools) -> LinearRows:
+def without_fixed_atoms(rows: LinearRows, values: Floats, is_fixed: Bools) -> LinearRows:
     """Move the fixed atoms into the bounds, and drop the rows that can then no longer fail."""
     is_constant = is_fixed[rows.atom]
     bound = rows.bound - rows.total(rows.coefficient * values[rows.atom] * is_constant)
@@ -75,36 +119,6 @@ def _is_implication(rows: LinearRows) -> Bools:
     has_one_head = rows.total(rows.coefficient == -1) == 1
     is_implication: Bools = has_one_tail & has_one_head & (np.diff(rows.starts()) == 2) & (rows.bound == 0)
     return is_implication
-
-
-def _project_parts(
-    rows: LinearRows, values: Floats, is_estimated: Bools, atom_starts: Ints, row_starts: Ints
-) -> Floats:
-    """Project each part. Both kinds of starts are [parts + 1]."""
-    entry_starts = rows.starts()
-    # One row with coefficients of 1 and -1 has only whole corners, so listing its assignments would add nothing.
-    weighted_rows_before = np.append(0, (rows.total(np.abs(rows.coefficient) != 1) > 0).cumsum())
-    is_one_plain_row = (np.diff(row_starts) == 1) & (np.diff(weighted_rows_before[row_starts]) == 0)
-    is_listed = (np.diff(atom_starts) <= MOST_LISTED_ATOMS) & ~is_one_plain_row
-
-    projected = values.copy()
-    matrix = (entry_starts, rows.atom, rows.coefficient, rows.bound)
-    project_onto_rows(matrix, (~is_listed).nonzero()[0], atom_starts, row_starts, is_estimated, projected)
-
-    # Parts with the same rows, such as those of two samples, share one list of assignments.
-    corners_by_shape: dict[bytes, Floats] = {}
-    for part in is_listed.nonzero()[0].tolist():
-        atoms = slice(atom_starts[part], atom_starts[part + 1])
-        own_rows = slice(row_starts[part], row_starts[part + 1])
-        entries = slice(entry_starts[own_rows.start], entry_starts[own_rows.stop])
-        table = np.zeros((own_rows.stop - own_rows.start, atoms.stop - atoms.start + 1))  # the bounds come last
-        table[rows.row[entries] - own_rows.start, rows.atom[entries] - atoms.start] = rows.coefficient[entries]
-        table[:, -1] = rows.bound[own_rows]
-        shape = bytes([table.shape[1]]) + table.tobytes()
-        if shape not in corners_by_shape:
-            corners_by_shape[shape] = _consistent_assignments(table[:, :-1], table[:, -1])
-        projected[atoms] = _nearest_mixture(corners_by_shape[shape], values[atoms], is_estimated[atoms])
-    return projected
 
 
 def _consistent_assignments(coefficients: Floats, bound: Floats) -> Floats:
