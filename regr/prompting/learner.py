@@ -32,9 +32,9 @@ class LanguageModelLearner(FittedLearner):
         context: more properties for the model to read, such as the sentence around a phrase.
         among: a property that lists, for each row, the concepts to ask about or their names. By default, all.
         phrase: what is claimed of the row, with {} for the concept's title, as in "is about {}".
-        definitions: whether a question includes the concept's definition, if it has one.
+        definitions: whether a concept with a definition is asked about with it too. Its score is then the mean of both.
         skip_below: a concept whose superclass is less likely than this is not asked about, and takes that one's score.
-        budget: the most questions about one row. The most general concepts come first.
+        concepts_per_row: the most concepts that are asked about for one row. The most general come first.
 
     Attributes:
         scorer: the `ConceptScorer` that it asks through. It is set when the Program is made.
@@ -49,7 +49,7 @@ class LanguageModelLearner(FittedLearner):
         phrase: str | None = None,
         definitions: bool = True,
         skip_below: float = SKIP_BELOW,
-        budget: int | None = None,
+        concepts_per_row: int | None = None,
     ) -> None:
         candidates = [] if among is None else [among]
         super().__init__(text, *context, *candidates)
@@ -57,7 +57,7 @@ class LanguageModelLearner(FittedLearner):
         self._has_candidates = among is not None
         self._wording: dict[str, Any] = {"phrase": phrase, "definitions": definitions}
         self._skip_below = skip_below
-        self._budget = budget
+        self._concepts_per_row = concepts_per_row
 
     @classmethod
     def accesses(cls, arguments: Mapping[str, Any]) -> list[Access]:
@@ -72,7 +72,11 @@ class LanguageModelLearner(FittedLearner):
         if any(target.name != LABEL for target in node.properties):
             raise DeclarationError(f"{node} asks whether concepts hold, so assign it to their labels: dog['label'].")
         self.scorer = ConceptScorer(
-            self.model, self.concepts, skip_below=self._skip_below, budget=self._budget, **self._wording
+            self.model,
+            self.concepts,
+            skip_below=self._skip_below,
+            concepts_per_row=self._concepts_per_row,
+            **self._wording,
         )
         self._column_of = {concept: column for column, concept in enumerate(self.concepts)}
 

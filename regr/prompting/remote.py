@@ -22,16 +22,19 @@ class RemoteModel(LanguageModel):
         url: the server's base URL, such as "http://localhost:8000/v1". Every row's text is sent there.
         name: what the server calls the model.
         body: more fields for each request, or other values for regr's own. None leaves a field out.
+        budget: the most questions that it sends in all, with those that measure its bias. Cached answers are free.
         **options: those of an `HttpExpert`, such as `headers`, `cache`, `timeout`, `retries` and `concurrency`.
     """
 
-    def __init__(self, url: str, name: str, *, body: Mapping[str, Any] | None = None, **options: Any) -> None:
+    def __init__(
+        self, url: str, name: str, *, body: Mapping[str, Any] | None = None, budget: int | None = None, **options: Any
+    ) -> None:
         try:
             from regr.experts.services import HttpExpert
         except ImportError as error:
             raise DeclarationError("A RemoteModel needs httpx: pip install 'regr[services]'") from error
-        if "budget" in options or "cost" in options:
-            raise DeclarationError("A budget counts questions, and is given to the LanguageModelLearner or the scorer.")
+        if "cost" in options:
+            raise DeclarationError("A RemoteModel takes no cost, since its budget counts questions.")
         fields = {"model": name, "max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": _LISTED_TOKENS}
         fields.update(body or {})
         self._fields = {field: value for field, value in fields.items() if value is not None}
@@ -40,7 +43,7 @@ class RemoteModel(LanguageModel):
         address = base.rstrip("/").removesuffix(_PATH) + _PATH
         # Answers are cached under the address too, since two servers may give one name to different models.
         expert = HttpExpert(address + mark + query, address, request=self._request, response=_log_odds, **options)
-        super().__init__(name, expert)
+        super().__init__(name, expert, budget)
 
     def saved_arguments(self) -> dict[str, Any]:
         from regr.experts.services.client.credentials import require_nothing_secret

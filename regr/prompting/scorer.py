@@ -3,6 +3,9 @@
 A model leans to yes or to no whatever it is asked, and that *bias* moves every score. It can be measured without gold.
 Of a claim and its denial exactly one is true, so a model without bias gives them log-odds that add up to 0, however
 rare the concept is. The mean over such pairs is therefore taken off each answer.
+
+A concept with a definition has two *wordings*: its question without the definition, and with it. A definition can tell
+a model what a name means, but it confuses a small model about a name that it knows. So the answer is the mean of both.
 """
 
 from collections import defaultdict
@@ -28,6 +31,7 @@ ModelOrName: TypeAlias = LanguageModel | str | PathLike[str]
 
 SKIP_BELOW = 0.01
 _PAIRS_FOR_BIAS = 128
+_BUDGET_FOR_BIAS = 0.25  # the share of what is left of a model's budget
 
 
 class ConceptScorer:
@@ -39,9 +43,9 @@ class ConceptScorer:
         model: a `LocalModel`, a `RemoteModel`, or the name or folder of a Hugging Face model.
         concepts: the columns: all classes, or all relations.
         phrase: what is claimed of the subject, with {} for the concept's title, as in "is about {}".
-        definitions: whether a question includes the concept's definition, if it has one.
+        definitions: whether a concept with a definition is asked about with it too. Its score is then the mean of both.
         skip_below: a concept whose superclass is less likely than this is not asked about, and takes that one's score.
-        budget: the most questions about one row. The most general concepts come first.
+        concepts_per_row: the most concepts that are asked about for one row. The most general come first.
 
     Attributes:
         bias: what is taken off each answer, [concepts]. It is None until `centre` or the first call has measured it.
@@ -55,7 +59,7 @@ class ConceptScorer:
         phrase: str | None = None,
         definitions: bool = True,
         skip_below: float = SKIP_BELOW,
-        budget: int | None = None,
+        concepts_per_row: int | None = None,
     ) -> None:
         self.model = as_model(model)
         self.concepts = list(concepts)
@@ -64,14 +68,14 @@ class ConceptScorer:
         check_phrase(phrase)
         if not isinstance(skip_below, int | float) or not 0 <= skip_below < 0.5:
             raise DeclarationError(f"skip_below is a probability of at least 0 and below 0.5, not {skip_below!r}.")
-        if budget is not None and not (isinstance(budget, int) and budget > 0):
-            raise DeclarationError(f"budget is a number of questions, 1 or more, or None, not {budget!r}.")
+        if concepts_per_row is not None and not (isinstance(concepts_per_row, int) and concepts_per_row > 0):
+            raise DeclarationError(f"concepts_per_row is 1 or more, or None, not {concepts_per_row!r}.")
         self._phrase = phrase
         self._surely_false = float(logit(skip_below))
-        self._budget = budget or len(self.concepts)
+        self._concepts_per_row = concepts_per_row or len(self.concepts)
         self._is_pair = self.concepts[0].is_relation
-        self._definitions = [concept.definition if definitions else "" for concept in self.concepts]
-        self._questions = [self._question(column, denied=False) for column in range(len(self.concepts))]
+        self._is_defined = np.array([bool(definitions and concept.definition) for concept in self.concepts])
+        self._claims = [self._wordings(column, denied=False) for column in range(len(self.concepts))]
         self._above = _columns_above(self.concepts)
         self._levels = _levels(self._above)
 
@@ -89,23 +93,23 @@ class ConceptScorer:
         assert self.bias is not None
 
         scores = np.zeros(wanted.shape)
-        questions_left = np.full(len(prefixes), self._budget)
+        concepts_left = np.full(len(prefixes), self._concepts_per_row)
         for level in self._levels:  # superclasses first, so that their answers can rule a concept out
             worst_above = np.column_stack([self._worst_above(scores, column) for column in level])
             is_ruled_out = worst_above < self._surely_false
             scores[:, level] = np.where(is_ruled_out, worst_above, 0)
 
-            is_asked = _best(wanted[:, level] & ~is_ruled_out, worst_above, questions_left)
-            questions_left -= is_asked.sum(axis=1)
+            is_asked = _best(wanted[:, level] & ~is_ruled_out, worst_above, concepts_left)
+            concepts_left -= is_asked.sum(axis=1)
             asked_rows, places = is_asked.nonzero()
             columns = np.array(level)[places]
             cells = zip(asked_rows, columns, strict=True)
-            prompts = [Prompt(prefixes[row], self._questions[column]) for row, column in cells]
-            scores[asked_rows, columns] = self.model.log_odds(prompts) - self.bias[columns]
+            answers = self._answers([(prefixes[row], self._claims[column]) for row, column in cells])
+            scores[asked_rows, columns] = answers - self.bias[columns]
         return scores
 
     def centre(self, rows: Sequence[RowText], among: ArrayLike | None = None) -> None:
-        """Measure the model's bias on some rows. That takes at most 512 questions.
+        """Measure the model's bias on some rows. That takes at most 768 questions, or a quarter of its budget.
 
         If this is never called, the concepts' own titles stand in for rows.
 
@@ -117,26 +121,44 @@ class ConceptScorer:
         wanted = self._wanted(among, len(prefixes))
         if not wanted.any():
             raise InputError("The bias of a language model is measured on some questions, but there are none.")
-        # A definition can move a model's answer by itself, so questions with one have a bias of their own.
-        is_defined = np.array([bool(definition) for definition in self._definitions])
+        # A definition can move a model's answer by itself, so concepts with one have a bias of their own.
+        sets_alike = [is_alike for is_alike in (self._is_defined, ~self._is_defined) if is_alike.any()]
+        allowance = _BUDGET_FOR_BIAS * self.model.questions_left / len(sets_alike)
         bias = np.zeros(len(self.concepts))
-        for is_alike in (is_defined, ~is_defined):
+        for is_alike in sets_alike:
             cells = wanted & is_alike
             if not cells.any():  # these rows have no such question, but later ones may
                 cells = np.broadcast_to(is_alike, wanted.shape)
-            if cells.any():
-                bias[is_alike] = self._mean_of_pairs(prefixes, np.argwhere(cells))
+            bias[is_alike] = self._mean_of_pairs(prefixes, np.argwhere(cells), allowance)
         self.bias = bias
 
-    def _mean_of_pairs(self, prefixes: list[str], cells: Ints) -> float:
-        """Return the mean answer to some claims and their denials. `cells` holds rows and columns, [claims, 2]."""
-        drawn = np.random.default_rng(0).choice(cells, min(len(cells), _PAIRS_FOR_BIAS), replace=False)
-        claims = [Prompt(prefixes[row], self._questions[column]) for row, column in drawn]
-        denials = [Prompt(prefixes[row], self._question(column, denied=True)) for row, column in drawn]
-        return float(self.model.log_odds([*claims, *denials]).mean())
+    def _mean_of_pairs(self, prefixes: list[str], cells: Ints, allowance: float) -> float:
+        """Return the mean answer to some claims and their denials.
 
-    def _question(self, column: int, *, denied: bool) -> str:
-        return question_about(self.concepts[column], self._phrase, self._definitions[column], denied=denied)
+        Args:
+            cells: the rows and columns to draw from, [claims, 2]. All have the same number of wordings.
+            allowance: the most questions to ask, unless one pair takes more.
+        """
+        drawn = np.random.default_rng(0).choice(cells, min(len(cells), _PAIRS_FOR_BIAS), replace=False)
+        _, first_column = drawn[0]
+        questions_a_pair = 2 * len(self._claims[first_column])
+        affordable = int(np.clip(allowance / questions_a_pair, 1, len(drawn)))
+        drawn = drawn[:affordable]
+        claims = [(prefixes[row], self._claims[column]) for row, column in drawn]
+        denials = [(prefixes[row], self._wordings(column, denied=True)) for row, column in drawn]
+        return float(self._answers([*claims, *denials]).mean())
+
+    def _answers(self, questions: list[tuple[str, list[str]]]) -> Floats:
+        """Return the mean log-odds of each question, which is a row's prefix with some wordings, [questions]."""
+        prompts = [Prompt(prefix, wording) for prefix, wordings in questions for wording in wordings]
+        counts = np.array([len(wordings) for _, wordings in questions], dtype=np.int64)
+        question_of_prompt = np.repeat(np.arange(len(questions)), counts)
+        return np.bincount(question_of_prompt, weights=self.model.log_odds(prompts)) / counts
+
+    def _wordings(self, column: int, *, denied: bool) -> list[str]:
+        concept = self.concepts[column]
+        definitions = ["", concept.definition] if self._is_defined[column] else [""]
+        return [question_about(concept, self._phrase, definition, denied=denied) for definition in definitions]
 
     def _worst_above(self, scores: Floats, column: int) -> Floats:
         """Return each row's lowest score among a concept's superclasses, or infinity if it has none."""

@@ -12,6 +12,7 @@ import pytest
 from regr import Concept, Program, RegrError
 from regr.program import load_script
 from regr.prompting import ConceptScorer, LanguageModelLearner, RemoteModel
+from regr.prompting.prompts import Prompt
 from regr.sensor import CandidateSensor, ReaderSensor
 
 pytest.importorskip("httpx")
@@ -112,28 +113,61 @@ def test_a_program_predicts_without_training_and_keeps_the_bias(server, tmp_path
     program.save(tmp_path)
     server.requests.clear()
     assert program_of(remote(server)).load(tmp_path).predict([{"name": "Tom"}])[0]["cat"]
-    assert len(server.requests) == 3
+    assert len(server.requests) == 4
 
 
 def test_a_subtree_whose_root_is_surely_false_is_skipped(server):
     centred(server)(["stone", "Rex"])
-    assert len(server.requests) == 1 + 3
+    assert len(server.requests) == 1 + 4
     centred(server, skip_below=0)(["stone", "Rex"])
-    assert len(server.requests) == 3 + 3
+    assert len(server.requests) == 4 + 4
 
 
-def test_the_budget_goes_to_the_general_concepts(server):
-    assert centred(server, budget=2)(["Rex"]) == pytest.approx(np.array([[STRENGTH, -STRENGTH, 0]]))
+def test_the_general_concepts_are_asked_about_first(server):
+    assert centred(server, concepts_per_row=2)(["Rex"]) == pytest.approx(np.array([[STRENGTH, -STRENGTH, 0]]))
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("budget", [0, 5, 40, 100])
+def test_the_budget_bounds_every_request_over_all_calls(server, budget):
+    scorer = ConceptScorer(remote(server, budget=budget), pets())
+    with pytest.raises(RegrError, match="Raise budget="):
+        for number in range(budget + 1):
+            scorer([f"stone {number}"])
+    assert len(server.requests) == budget - scorer.model.questions_left <= budget
+
+
+def test_the_bias_leaves_most_of_a_budget_and_known_answers_are_free(server):
+    rows = [f"stone {number}" for number in range(36)]
+    scorer = ConceptScorer(remote(server, budget=48), pets())
+    scorer.centre(rows)
+    assert len(server.requests) <= 12
+    for _ in range(2):
+        assert scorer(rows) == pytest.approx(-STRENGTH)
+
+
+def test_a_question_that_fails_is_paid_for(server):
+    model = remote(server, budget=2)
+    server.reply = listing({"<think>": 0, "The": -9})
+    for message in ("without reasoning", "without reasoning", "0 questions left"):
+        with pytest.raises(RegrError, match=message):
+            model.log_odds([Prompt("", "Is it?")])
+    assert len(server.requests) == 2
+
+
+def test_a_defined_concept_gets_the_mean_of_two_answers(server):
+    scorer = centred(server, pets()[2:])
+    assert scorer(["Rex"]) + scorer.bias == pytest.approx(BIAS + STRENGTH + PULL_OF_DEFINITION / 2)
 
 
 def test_only_the_listed_concepts_are_asked_about(server):
     program = program_of(remote(server), among=True)
     [rex] = program.predict([{"name": "Rex", "ask": ["dog"]}])
     assert rex["dog"] and rex["animal"]
-    assert [prompt for prompt in prompts(server) if "Rex" in prompt] == [
-        'Subject: "Rex"\nIs it true that the subject is a dog ("It barks.")? Answer yes or no.'
-    ]
+    assert {prompt for prompt in prompts(server) if "Rex" in prompt} == {
+        'Subject: "Rex"\nIs it true that the subject is a dog? Answer yes or no.',
+        'Subject: "Rex"\nIs it true that the subject is a dog ("It barks.")? Answer yes or no.',
+    }
     with pytest.raises(RegrError, match="not assigned to"):
         program.predict([{"name": "Rex", "ask": ["thing"]}])
 
@@ -195,9 +229,11 @@ def test_an_unusable_reply_is_an_error_and_no_score(server, reply, message):
 
 
 def test_bad_arguments_are_refused(server):
-    for options in ({"phrase": "about {}"}, {"phrase": "is about"}, {"skip_below": 0.5}, {"budget": 0}):
+    for options in ({"phrase": "about {}"}, {"phrase": "is about"}, {"skip_below": 0.5}, {"concepts_per_row": 0}):
         with pytest.raises(RegrError, match=next(iter(options))):
             ConceptScorer(remote(server), pets(), **options)
+    with pytest.raises(RegrError, match="budget"):
+        remote(server, budget=-1)
     with pytest.raises(RegrError, match="RemoteModel"):
         ConceptScorer(server.url, pets())
     for rows in ("Rex", [None]):
