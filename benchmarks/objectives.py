@@ -21,6 +21,8 @@ from regr.program import load_script
 ROOT = Path(__file__).resolve().parents[1]
 SENTENCES, MENTIONS = 256, 10
 LABELLED = 0.1
+EPOCHS_ALONE = 44  # about as many steps as the other run takes
+EPOCHS_WITH_REST = 10
 
 
 def cost():
@@ -39,21 +41,29 @@ def cost():
     print(f"Forward and backward: {median(times) / SENTENCES * 1e6:.0f} µs a sentence of {MENTIONS} mentions")
 
 
+def trained(train, dev, seed, *, with_rest):
+    """Return emr.py at its best epoch on dev, and tuned. It has the labels of a random tenth of the sentences."""
+    program = load_script(ROOT / "programs" / "emr.py", seed)
+    samples = list(program.read(train))
+    Random(seed).shuffle(samples)
+    cut = round(len(samples) * LABELLED)
+    rest = samples[cut:] if with_rest else None
+    epochs = EPOCHS_WITH_REST if with_rest else EPOCHS_ALONE
+    program.fit(samples[:cut], dev, unlabelled=rest, seed=seed, epochs=epochs, patience=None)
+    return program
+
+
 def unlabelled(train, dev, test):
-    """Each run ends with its best epoch on dev. With labels alone an epoch is short, so there are more of them."""
-    for title, with_rest, epochs in (("Self-training on the other 90%", True, 8), ("Labels alone", False, 27)):
+    """Print the F1 of entities and of relations, on dev and then on test, and the seconds that training takes."""
+    for title, with_rest in (("Labels alone", False), ("Self-training on the other 90%", True)):
         results = []
         for seed in range(3):
-            program = load_script(ROOT / "programs" / "emr.py", seed)
-            samples = list(program.read(train))
-            Random(seed).shuffle(samples)
-            cut = round(len(samples) * LABELLED)
-            rest = samples[cut:] if with_rest else None
             started = process_time()
-            program.fit(samples[:cut], dev, unlabelled=rest, seed=seed, epochs=epochs, patience=None)
+            program = trained(train, dev, seed, with_rest=with_rest)
             seconds = process_time() - started
-            found = program.evaluate(test).decoded
-            results.append([100 * found.entities.f1, 100 * found.relations.f1, seconds])
+            sides = [program.evaluate(data).decoded for data in (dev, test)]
+            scores = [100 * score.f1 for side in sides for score in (side.entities, side.relations)]
+            results.append([*scores, seconds])
         cells = (f"{np.mean(own):.1f} ({min(own):.1f} to {max(own):.1f})" for own in zip(*results, strict=True))
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
 

@@ -35,6 +35,7 @@ class Batch:
     Attributes:
         numbers: each sample's place in its data set, for messages.
         training: whether dropout and noise are on.
+        drops_words: whether word vectors are hidden at random too, as they are in self-training.
         device: where the tensors that it hands out are. That is the CPU, unless it came from `to`.
         missed: by kind, the gold labels of tuples and spans that are no candidates.
         pseudo_labels: what self-training puts in the place of gold labels, by the reader of those.
@@ -52,6 +53,7 @@ class Batch:
         self.samples = samples
         self.numbers = range(len(samples)) if numbers is None else numbers
         self.training = training
+        self.drops_words = False
         self.missed: dict[Kind, dict[tuple[Hashable, ...], set[Property]]] = defaultdict(lambda: defaultdict(set))
         self.pseudo_labels: dict[Hashable, Tensor] = {}
         self._rows = {plan.root: RowIndex(np.ones(len(samples), dtype=np.int64))}

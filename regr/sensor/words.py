@@ -26,6 +26,7 @@ from regr.storage.state import SavedState
 
 _TEXTS_KEPT = 1_000_000
 _BYTES_A_NUMBER = 8
+_WORD_DROPOUT = 0.25  # the share of the rows whose vector is set to zero, in a batch that drops words
 
 
 class WordIndex:
@@ -200,8 +201,11 @@ class EmbedderLearner(TorchLearner):
         learned = self._learned.bags(texts, batch.device)
         fixed = self._fixed.bags(texts, batch.device) if self.pretrained.numbers else None
         module = self.built(batch, node)
-        output: Tensor = module(learned, fixed)
-        return output
+        vectors: Tensor = module(learned, fixed)
+        if batch.drops_words:  # so that a row's label must also be learned from the words around it
+            is_kept = torch.rand(len(vectors), 1, device=vectors.device) >= _WORD_DROPOUT
+            vectors = vectors * is_kept
+        return vectors
 
     def input_types(self) -> dict[Property, InputType]:
         if self.pieces not in (str.split, word_pieces):  # any other function's pieces may be anything

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import torch
+from scipy.special import expit
 
 from regr import Concept, Program, RegrError
 from regr.program.training.mixture import Mixture
 from regr.program.training.self_training import HeldShares
-from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor
+from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ModuleLearner, ReaderSensor
 
 
 def pets(**settings):
@@ -36,16 +38,75 @@ def test_a_feature_that_only_unlabelled_samples_have_is_learned(objective):
     assert taught.evaluate(UNSEEN).f1 == 1
 
 
-def test_the_shares_of_a_balanced_seed_are_not_forced_on_a_skewed_pool():
-    rng = np.random.default_rng(0)
+def overlapping_pets(seed, dogs, cats):
+    rng = np.random.default_rng(seed)
+    kinds = rng.permutation(["dog"] * dogs + ["cat"] * cats).tolist()
+    return [{"x": [rng.normal(1 if kind == "dog" else -1)], "kind": kind} for kind in kinds]
 
-    def draw(dogs, cats):
-        kinds = ["dog"] * dogs + ["cat"] * cats
-        return [{"x": [rng.normal(1.5 if kind == "dog" else -1.5)], "kind": kind} for kind in rng.permutation(kinds)]
 
-    program = pets(epochs=6)
-    program.fit(draw(20, 20), unlabelled=draw(360, 40))
-    assert np.mean([each["dog"] for each in program.predict(draw(180, 20))]) > 0.75
+def only_dogs(**settings):
+    thing, dog = map(Concept, ["thing", "dog"])
+    thing["x"] = ReaderSensor("x")
+    dog.is_a(thing)
+    dog["label"] = ReaderSensor("is dog")
+    dog["label"] = LogisticRegressionLearner(thing["x"])
+    return Program(thing, learning_rate=0.1, batch_size=8, progress=False, **settings)
+
+
+@pytest.mark.parametrize(("make", "dogs"), [(pets, 360), (pets, 280), (only_dogs, 40)])
+def test_the_shares_of_balanced_labels_are_not_forced_on_a_skewed_pool(make, dogs):
+    labelled = [sample | {"is dog": sample["kind"] == "dog"} for sample in overlapping_pets(0, 20, 20)]
+    unseen = overlapping_pets(2, dogs, 400 - dogs)
+    is_dog = np.array([sample["kind"] == "dog" for sample in unseen])
+    alone, taught = make(epochs=20), make(epochs=8)
+    alone.fit(labelled)
+    taught.fit(labelled, unlabelled=overlapping_pets(1, dogs, 400 - dogs))
+    before, after = (
+        np.mean([each["dog"] for each in program.predict(unseen)] == is_dog) for program in (alone, taught)
+    )
+    assert after > before - 0.03
+
+
+def pets_by_softmax(**settings):
+    thing = Concept("thing")
+    thing["x"] = ReaderSensor("x")
+    thing.one_of("kind", ["dog", "cat"])
+    thing["kind"] = LabelSensor("kind")
+    thing["kind"] = LogisticRegressionLearner(thing["x"])
+    return Program(thing, learning_rate=0.1, batch_size=8, progress=False, **settings)
+
+
+@pytest.mark.parametrize(("make", "target"), [(pets, "dog"), (pets_by_softmax, "kind")])
+def test_a_doubtful_answer_stays_doubtful(make, target):
+    """With means of 1 and -1 and a variance of 1, the log-odds of a dog are 2x."""
+    program = make(epochs=8)
+    program.fit(overlapping_pets(0, 20, 20), unlabelled=overlapping_pets(1, 200, 200))
+    asked = program.graph["thing"]["kind"] if target == "kind" else target
+    assert program.predict([{"x": [0.5]}])[0].confidence(asked) == pytest.approx(expit(1), abs=0.12)
+
+
+def test_words_are_dropped_only_in_self_training():
+    seen = []
+
+    class Watcher(torch.nn.Linear):
+        def forward(self, vectors):
+            if self.training:
+                seen.extend((vectors == 0).all(dim=1).tolist())
+            return super().forward(vectors)
+
+    thing, dog = map(Concept, ["thing", "dog"])
+    thing["name"] = ReaderSensor("name")
+    thing["vector"] = EmbedderLearner("names", 4, thing["name"])
+    dog.is_a(thing)
+    dog["label"] = ReaderSensor("is dog")
+    dog["label"] = ModuleLearner(Watcher(4, 1), thing["vector"])
+    program = Program(thing, epochs=2, progress=False)
+    labelled = [{"name": "Rex", "is dog": True}, {"name": "Tom", "is dog": False}] * 100
+    program.fit(labelled)
+    assert seen and not any(seen)
+    seen.clear()
+    program.fit(labelled, unlabelled=labelled)
+    assert np.mean(seen) == pytest.approx(0.25, abs=0.07)
 
 
 def test_a_later_partial_fit_names_a_misspelt_label():

@@ -113,7 +113,9 @@ class EpochLoop:
         fewest = 2 * processes.size if _has_batch_norm(plan) else 1
         for numbers, table in shuffled(samples, lengths, size, random, fewest):
             own = numbers[processes.rank :: processes.size]
-            yield Batch(plan, [table[number] for number in own], own, training=True), len(own) / len(numbers)
+            batch = Batch(plan, [table[number] for number in own], own, training=True)
+            batch.drops_words = self._trainer.self_training is not None
+            yield batch, len(own) / len(numbers)
 
     def refit(self) -> None:
         """Fit again the learners without gradients whose inputs the epoch has changed.

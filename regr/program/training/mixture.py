@@ -10,8 +10,8 @@ from regr.program.inputs.samples import batch_count
 
 _UNLABELLED_BATCHES_A_STEP = 2
 # The first pseudo-labels must be worth learning. They wait for the earlier of these two.
-_SHARE_BEFORE_SELF_TRAINING = 1 / 3  # of all the steps
-_PASSES_BEFORE_SELF_TRAINING = 12  # through the labelled samples
+_SHARE_BEFORE_SELF_TRAINING = 1 / 2  # of all the steps
+_PASSES_BEFORE_SELF_TRAINING = 24  # through the labelled samples
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,8 @@ class TrainingRun:
         if not self._unlabelled:
             return None
         if self._settings.self_training and can_self_train(self._model):
-            return SelfTraining(self._model, self._settings, self._train, self._unlabelled, self._processes)
+            labelled = [self._train, self._dev]
+            return SelfTraining(self._model, self._settings, labelled, self._unlabelled, self._processes)
         plan = self._model.plan
         if not has_loss_without_labels(plan, self._settings) and not learn_without_gold(plan):
             raise InputError(

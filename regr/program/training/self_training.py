@@ -1,20 +1,26 @@
 """Self-training: the learners learn from what the decoder makes of their own scores on unlabelled samples.
 
-The learners score a batch without dropout, and the best consistent output becomes its *pseudo-labels*. They then learn
-those with dropout, through their usual losses. Left at that, a model that finds too few of a rare class would teach
-itself to find still fewer. So each concept's scores get an *offset* before they are decoded, which holds the concept's
-*share*, its true labels for each row, at that of the labelled data. The offsets are the multipliers of posterior
-regularisation (Ganchev et al. 2010), with the best output in place of the whole posterior.
+The learners score a batch without dropout, and a consistent output that is drawn at random becomes its *pseudo-labels*.
+They then learn those with dropout, through their usual losses. A draw is the best output once noise is added to the
+scores, which is known as perturb-and-MAP. Without the noise, the learners would be taught that each of their guesses is
+certain, and their scores would no longer tell the sure answers from the doubtful ones.
 
-That is right only if the labelled samples are a fair draw. They are not if the learners, which tend to find too few
-of everything, already find far too many of some concept. The shares that they find are then held instead.
+Left at that, a model that finds too few of a rare class would teach itself to find still fewer. So each concept's
+scores get an *offset* before they are decoded, which holds the concept's *share*, its true labels for each row. The
+offsets are the multipliers of posterior regularisation (Ganchev et al. 2010).
+
+The share to hold is not the labelled data's, since a user may have labelled as many of each class. It is what the
+learners find in the unlabelled samples when self-training starts, times the factor by which they fall short of the gold
+on the labelled ones. Where the two sets are alike, that comes to the labelled data's share.
 
 A group is the predicted labels of one kind of row, as a matrix of [rows, concepts].
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
-from itertools import islice
-from statistics import NormalDist
+from itertools import chain, compress
+from math import ceil
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,9 +43,15 @@ ByConcept: TypeAlias = NDArray[np.float64]
 
 _OFFSET_RATE = 0.1  # the log-odds that an offset gains in one step, if none of the expected labels is found
 _GREATEST_OFFSET = 5.0  # a share may be out of reach, as when the constraints or the candidates forbid it
-_PROBED_SAMPLES = 512  # of the unlabelled ones, on which the shares are tested
-_FALSE_ALARMS = 0.05  # how often a fair draw may pass for an unfair one, over all of a group's concepts
-_EXCESS = 1.25  # the factor by which a share must be exceeded to matter
+_LEAST_CHANCE = 1e-7  # keeps the noise finite
+# At 1, log-odds end up above 0 with just their own probability, and a model without dropout learns nothing from that.
+# At 0, every guess is taught as certain.
+_TEMPERATURE = 0.6
+_PROBED_SAMPLES = 2048  # the most on which shares are estimated, of the labelled ones and of the unlabelled
+_DRAWN_SAMPLES = 4096  # fewer samples than this are each drawn several times, so that chance evens out
+_MOST_DRAWS = 16
+_ANY_SHARE = 1e9  # finite, since checkpoints hold it as JSON
+_PRIOR_LABELS = 1.0  # that are taken to be both true and found, before any is counted
 
 
 @dataclass
@@ -66,11 +78,38 @@ class HeldShares:
         return self.offsets + _OFFSET_RATE * shortfall
 
 
+@dataclass
+class LabelTally:
+    """The numbers of one group's labels in some samples. Each array is [concepts].
+
+    Attributes:
+        found: the true labels of a drawn output, on average.
+        true, unknown: the gold labels.
+        rows: what these are divided by to give shares.
+    """
+
+    found: ByConcept
+    true: ByConcept
+    unknown: ByConcept
+    rows: int = 0
+
+    def add(self, batch: Batch, group: BinaryGroup, draws: list[NDArray[np.bool_]]) -> None:
+        """Count a batch, given the group's labels in some drawn outputs, each [rows, concepts]."""
+        gold = group.gold(batch)
+        self.found += np.mean([labels.sum(axis=0) for labels in draws], axis=0)
+        self.true += gold.nansum(dim=0).numpy()
+        self.unknown += gold.isnan().sum(dim=0).numpy()
+        self.rows += _counted_rows(batch, group)
+        # Gold tuples that are no candidates have no row, and count all the same.
+        for column in group.gold.missed(batch):
+            self.true[column] += 1
+
+
 class SelfTraining:
     """Gives pseudo-labels to batches of unlabelled samples.
 
     Args:
-        labelled: the samples that give the shares.
+        labelled: the training samples and the dev samples, which show how far the learners fall short.
         unlabelled: those that are to get pseudo-labels.
 
     Attributes:
@@ -78,7 +117,12 @@ class SelfTraining:
     """
 
     def __init__(
-        self, model: Model, settings: Settings, labelled: SampleSet, unlabelled: SampleSet, processes: ProcessGroup
+        self,
+        model: Model,
+        settings: Settings,
+        labelled: Sequence[SampleSet],
+        unlabelled: SampleSet,
+        processes: ProcessGroup,
     ) -> None:
         self._inference = model.inference
         self._settings = settings
@@ -94,30 +138,37 @@ class SelfTraining:
         if not self._shares:
             self._shares = [HeldShares(*map(np.array, arrays)) for arrays in self.saved_shares]
         if not self._shares:
-            self._shares, labelled_rows = self._labelled_shares()
-            self._correct_for_unfair_draw(labelled_rows)
+            self._shares = self._processes.from_leader(self._estimated_shares)
         groups = self._inference.groups
-        without_noise = Batch(batch.plan, batch.samples, batch.numbers)
-        labels = self._decoded(without_noise) if batch.samples else None
+        without_dropout = Batch(batch.plan, batch.samples, batch.numbers)
+        draws = self._draws(without_dropout, self._offset_scores(without_dropout), 1) if batch.samples else []
 
         counts = [(np.zeros(len(group.properties)), 0) for group in groups]
-        if labels is not None:
-            batch.take_rows_of(without_noise)  # with dropout, a learned filter would make other candidates
+        if draws:
+            [labels] = draws
+            batch.take_rows_of(without_dropout)  # with dropout, a learned filter would make other candidates
             for group in groups:
                 batch.pseudo_labels[group.gold] = torch.from_numpy(labels[group].astype(np.float32))
             counts = [(labels[group].sum(axis=0), _counted_rows(batch, group)) for group in groups]
         self._adjust(self._processes.gathered(counts))
 
-    def _decoded(self, batch: Batch) -> Matrices | None:
-        """Return the best consistent labels under the offsets, or None if none are found in time."""
+    def _offset_scores(self, batch: Batch) -> Matrices:
+        """Return the learners' scores with the offsets added."""
         scores = score_matrices(self._inference.groups, batch)
         for group, shares in zip(self._inference.groups, self._shares, strict=True):
             scores[group] = scores[group] + shares.offsets.astype(np.float32)
-        try:
-            labels, _ = BatchProblem(self._inference, batch).decode(batch, scores, self._settings.dev_time_limit)
-        except TimeLimitError:
-            return None
-        return labels
+        return scores
+
+    def _draws(self, batch: Batch, scores: Matrices, count: int) -> list[Matrices]:
+        """Return so many consistent outputs, or fewer if one is not found in time."""
+        problem = BatchProblem(self._inference, batch)
+        draws = []
+        with suppress(TimeLimitError):
+            for _ in range(count):
+                noised = {group: own + _noise(own.shape) for group, own in scores.items()}
+                labels, _ = problem.decode(batch, noised, self._settings.dev_time_limit)
+                draws.append(labels)
+        return draws
 
     def _adjust(self, counts_by_process: list[list[tuple[Any, int]]]) -> None:
         """Move the offsets, given each process's true labels, [concepts], and number of rows for each group."""
@@ -126,66 +177,54 @@ class SelfTraining:
             shares.adjust(np.sum(found, axis=0), sum(rows))
         self.saved_shares = [[array.tolist() for array in astuple(shares)] for shares in self._shares]
 
-    def _correct_for_unfair_draw(self, labelled_rows: list[int]) -> None:
-        """Hold the shares that the learners find in the unlabelled samples, if those belie the labelled data's."""
-        groups = self._inference.groups
-        found = [np.zeros(len(group.properties)) for group in groups]
-        rows = [0] * len(groups)
-        probed = list(islice(self._unlabelled, _PROBED_SAMPLES))
-        for batch in batches(self._inference.plan, probed, self._settings.batch_size):
-            labels = self._decoded(batch)
-            if labels is None:
-                continue
-            for place, group in enumerate(groups):
-                found[place] += labels[group].sum(axis=0)
-                rows[place] += _counted_rows(batch, group)
-
-        for shares, own_found, own_rows, own_labelled_rows in zip(
-            self._shares, found, rows, labelled_rows, strict=True
-        ):
-            if not own_rows or not own_labelled_rows:
-                continue
-            found_share = own_found / own_rows
-            # Both shares are estimates. Under a fair draw they are of one rate, whose variance is the binomial's.
-            pooled = np.minimum((own_found + shares.most * own_labelled_rows) / (own_rows + own_labelled_rows), 1)
-            deviation = np.sqrt(pooled * (1 - pooled) * (1 / own_rows + 1 / own_labelled_rows))
-            surprise = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(found_share))
-            is_too_many = found_share > np.maximum(shares.most + surprise * deviation, _EXCESS * shares.most)
-            if is_too_many.any():
-                shares.least = found_share
-                shares.most = found_share
-
-    def _labelled_shares(self) -> tuple[list[HeldShares], list[int]]:
-        """Return each group's shares in the labelled data, and of how many rows they are.
-
-        This waits for the first pseudo-labels, since learners may make the rows.
-        """
-        groups = self._inference.groups
-        true = {group: np.zeros(len(group.properties)) for group in groups}
-        unknown = {group: np.zeros(len(group.properties)) for group in groups}
-        rows = dict.fromkeys(groups, 0)
-        for batch in batches(self._inference.plan, self._labelled, self._settings.batch_size):
-            for group in groups:
-                gold = group.gold(batch)
-                true[group] += gold.nansum(dim=0).numpy()
-                unknown[group] += gold.isnan().sum(dim=0).numpy()
-                rows[group] += _counted_rows(batch, group)
-                # Gold tuples that are no candidates have no row, and count all the same.
-                for column in group.gold.missed(batch):
-                    true[group][column] += 1
-
+    def _estimated_shares(self) -> list[HeldShares]:
+        """Return the shares to hold in each group. This waits for the first pseudo-labels, as it asks the learners."""
+        in_labelled = self._tallies(self._labelled)
+        in_unlabelled = self._tallies([self._unlabelled])
         shares = []
-        for group in groups:
-            least = true[group] / max(rows[group], 1)
-            most = least + unknown[group] / max(rows[group], 1)
-            shares.append(HeldShares(least, most, np.zeros_like(least)))
-        return shares, list(rows.values())
+        for labelled, unlabelled in zip(in_labelled, in_unlabelled, strict=True):
+            if not unlabelled.rows:  # no output was found in time, so any share will do
+                zeros = np.zeros_like(unlabelled.found)
+                shares.append(HeldShares(zeros, zeros + _ANY_SHARE, zeros))
+                continue
+            found_share = unlabelled.found / unlabelled.rows
+            # A concept with few labels keeps a factor near 1.
+            found = labelled.found + _PRIOR_LABELS
+            least_factor = (labelled.true + _PRIOR_LABELS) / found
+            most_factor = least_factor + labelled.unknown / found
+            # For a rare concept, adding log(k) to the log-odds makes it k times as frequent.
+            offsets = np.log(np.clip(1, least_factor, most_factor))
+            shares.append(HeldShares(least_factor * found_share, most_factor * found_share, offsets))
+        return shares
+
+    def _tallies(self, sets: Sequence[SampleSet]) -> list[LabelTally]:
+        """Count each group's labels in some sets of samples, or in a random part of them."""
+        groups = self._inference.groups
+        size = sum(map(len, sets))
+        is_probed = np.random.default_rng(self._settings.seed).permutation(size) < _PROBED_SAMPLES
+        probed = list(compress(chain(*sets), is_probed))
+        draw_count = min(ceil(_DRAWN_SAMPLES / len(probed)), _MOST_DRAWS)
+        tallies = [LabelTally(*np.zeros((3, len(group.properties)))) for group in groups]
+        for batch in batches(self._inference.plan, probed, self._settings.batch_size):
+            scores = score_matrices(groups, batch)
+            draws = self._draws(batch, scores, draw_count)
+            if not draws:
+                continue
+            for group, tally in zip(groups, tallies, strict=True):
+                tally.add(batch, group, [labels[group] for labels in draws])
+        return tallies
 
 
 def can_self_train(model: Model) -> bool:
     """Whether the decoder settles a label whose learner has gradients."""
     learners = (block.node.sensor for group in model.targets.decisions for block in group.blocks)
     return any(isinstance(learner, TorchLearner) for learner in learners)
+
+
+def _noise(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Return the logistic noise that is added to scores to draw an output."""
+    uniform = torch.rand(shape)  # each epoch seeds torch, so a resumed run draws the same
+    return (_TEMPERATURE * uniform.logit(eps=_LEAST_CHANCE)).numpy()
 
 
 def _counted_rows(batch: Batch, group: BinaryGroup) -> int:
