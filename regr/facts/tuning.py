@@ -99,6 +99,7 @@ def tune_facts(
     )
     tuned = TuningSearch(task, aim).run()
     tuned.omitted = omitted
+    tuned.data_properties = sorted(each.name for each in answers.predicates if decoder.schema.takes_literals(each))
 
     def broken_axioms(seconds: float) -> list[str]:
         violations = violations_of(gold_decoder, TimedSolver(decoder.backend, seconds))

@@ -1,11 +1,12 @@
 """A rule that the gold mostly follows, and the same as an OWL axiom or a SWRL rule."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from regr.graph import axioms as ax
 from regr.graph import swrl
-from regr.graph.expressions import Named, Role
+from regr.graph.expressions import DataRole, Named, Role
 from regr.logic.form import Predicate
 
 RuleKind: TypeAlias = Literal["subclass", "disjoint", "domain", "subproperty", "chain", "functional"]
@@ -74,6 +75,26 @@ class MinedRule:
         if set(self.body) == {(self.head, False)}:
             return ax.Characteristic("Transitive", forwards)
         return ax.PropertyChain(tuple(Role(*step) for step in self.body), Role(self.head))
+
+    def data_axiom(self, data_properties: Collection[str]) -> ax.Axiom | None:
+        """Return a rule that mentions some of these data properties as an axiom, or None if OWL cannot say it.
+
+        A data property has no inverse, is in no chain, and lies only under another data property.
+
+        Args:
+            data_properties: their IRIs.
+        """
+        iri, is_backwards = self.body[0]
+        if iri not in data_properties or is_backwards:
+            return None
+        match self.kind:
+            case "functional":
+                return ax.Characteristic("Functional", DataRole(iri))
+            case "domain":
+                return ax.Domain(DataRole(iri), Named(self.head))
+            case "subproperty" if self.head in data_properties:
+                return ax.SubPropertyOf(DataRole(iri), DataRole(self.head))
+        return None
 
     def swrl_rule(self) -> swrl.SwrlRule:
         """Return the rule in SWRL. One that forbids has an empty head."""

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 from regr.errors import InputError, printable
 from regr.graph import Concept, Graph
+from regr.graph.axioms import Axiom
 from regr.logic.form import Predicate
 from regr.rdf.iris import local_name
 from regr.storage.files import text_output
@@ -45,6 +46,7 @@ class Tuned:
         predicates: the IRIs of those that it was tuned on.
         mined: the rules that were found in the gold, if they did not help. Those that did are the rescorer's.
         scores_zeros: whether a cell whose log-odds are exactly 0 is tuned too. Otherwise it is no opinion.
+        data_properties: the IRIs of those predicates whose objects are literals.
     """
 
     aim: Aim
@@ -56,6 +58,7 @@ class Tuned:
     predicates: list[str] = field(default_factory=list)
     mined: list[MinedRule] = field(default_factory=list)
     scores_zeros: bool = True
+    data_properties: list[str] = field(default_factory=list)
 
     @property
     def rules(self) -> list[MinedRule]:
@@ -101,6 +104,8 @@ class Tuned:
     def save_rules(self, path: str | PathLike[str], *, swrl: bool = False, confidence: float = 0.8) -> int:
         """Write the mined rules as an ontology, for an ontologist to review, and return how many there are.
 
+        A rule about a data property is always written as an axiom, and only if OWL has one for it.
+
         Args:
             path: its extension picks the syntax, as for `save_ontology`.
             swrl: write SWRL rules, and not OWL axioms.
@@ -109,11 +114,22 @@ class Tuned:
         from regr.owl import save_ontology
 
         rules = [rule for rule in self.rules or self.mined if rule.confidence >= confidence]
-        predicates = dict.fromkeys(predicate for rule in rules for predicate in rule.predicates)
-        graph = Graph(*map(_concept, predicates), name="mined rules")
-        graph.add([rule.swrl_rule() if swrl else rule.axiom() for rule in rules])
+        data_properties = set(self.data_properties)
+        axioms = []
+        concepts: list[Predicate] = []
+        for rule in rules:
+            own_concepts = [predicate for predicate in rule.predicates if predicate.name not in data_properties]
+            if own_concepts == rule.predicates:
+                axiom: Axiom | None = rule.swrl_rule() if swrl else rule.axiom()
+            else:
+                axiom = rule.data_axiom(data_properties)
+            if axiom is not None:
+                axioms.append(axiom)
+                concepts += own_concepts
+        graph = Graph(*map(_concept, dict.fromkeys(concepts)), name="mined rules")
+        graph.add(axioms)
         save_ontology(graph, path)
-        return len(rules)
+        return len(axioms)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the content of the file."""
@@ -151,6 +167,7 @@ class Tuned:
             predicates=list(content["predicates"]),
             mined=list(map(_rule, content["mined"])),
             scores_zeros=bool(content["scores_zeros"]),
+            data_properties=list(content.get("data_properties", ())),
         )
 
     def __str__(self) -> str:

@@ -162,6 +162,23 @@ def test_rules_are_saved_as_an_ontology_that_implies_the_same(tuned, tmp_path, s
     assert ("Ada", "citizenOf", "England") in regr.decode_facts(graph, facts).triples
 
 
+@pytest.mark.parametrize("swrl", [False, True])
+def test_a_data_property_stays_one_in_the_saved_rules(tmp_path, swrl):
+    path = tmp_path / "years.ttl"
+    path.write_text(ONTOLOGY + ":year a owl:DatatypeProperty ; rdfs:range <http://www.w3.org/2001/XMLSchema#integer> .")
+    answers, gold = documents(20, 0)
+    for number in range(20):
+        year = [f"d{number}", f"person0x{number}", "year", str(1800 + number)]
+        gold.loc[len(gold)] = year
+        answers.loc[len(answers)] = [*year, 0.4]
+    regr.tune_facts(path, answers, gold).save(tmp_path / "tuned")
+    Tuned.load(tmp_path / "tuned").save_rules(tmp_path / "rules.ttl", swrl=swrl)
+
+    facts = [("Ada", "year", "1815", 0.8), ("Ada", "year", "1852", 0.6), ("Ada", "year", "long ago", 0.9)]
+    decoded = regr.decode_facts(path, [*facts, ("Bob", "year", "1815", 0.8)], imports=[tmp_path / "rules.ttl"])
+    assert decoded.triples == [("Ada", "year", "1815"), ("Bob", "year", "1815")]
+
+
 def test_the_commands_agree_with_python(ontology, tuned, tmp_path):
     for name, frame in zip(("dev", "gold", "test"), (*documents(60, 0), documents(9, 1)[0]), strict=True):
         frame.to_csv(tmp_path / f"{name}.csv", index=False)
