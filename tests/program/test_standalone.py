@@ -123,6 +123,10 @@ def test_a_tuning_and_the_columns_of_a_table_come_back(tmp_path):
     assert loaded.tuned == program.tuned
     assert all_said(loaded, list(loaded.read(data))[::40]) == all_said(program, list(program.read(data))[::40])
 
+    with pytest.raises(regr.UnknownConceptError):
+        loaded.fit(data, data, measure=["hto"])
+    assert loaded.tuned == program.tuned
+
 
 def test_an_encoder_comes_back_when_its_folder_is_gone(tmp_path):
     pytest.importorskip("transformers")
@@ -237,6 +241,18 @@ def test_a_constraint_that_came_after_training_is_saved(tmp_path):
     program.save(tmp_path)
     script["graph"].require(~script["graph"]["vegetarian"](script["x"]), name="none today")
     assert not any(prediction["vegetarian"] for prediction in reloaded(program, PIZZAS, tmp_path).predict(PIZZAS))
+
+
+def test_a_run_that_is_resumed_with_a_new_constraint_leaves_it_in_the_folder(tmp_path):
+    device, hot = devices()
+    hot["label"] = LogisticRegressionLearner(device["volts"])
+    program = Program(device, epochs=1, progress=False)
+    program.fit(DEVICES, out=tmp_path)
+    [x] = regr.variables("x")
+    device.graph.require(device(x) >> hot(x))
+    program.fit(DEVICES, out=tmp_path, resume=True)  # which has no epoch left to write a better model
+    assert all(prediction["hot"] for prediction in regr.load(tmp_path).predict(DEVICES))
+    assert regr.load(tmp_path).graph == program.graph
 
 
 def test_the_users_own_code_is_named_and_its_script_still_opens_the_model(tmp_path):

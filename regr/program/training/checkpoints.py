@@ -65,6 +65,17 @@ class TrainingFolder:
         self._require_same_data(checkpoint.training.get("digests", {}))  # format 1 has none
         return checkpoint
 
+    def renew_blueprint(self, blueprint: bytes | None) -> None:
+        """Have the best model declare what the script does now, whose axioms may have changed since it was written.
+
+        A resumed run may never find a better epoch, and the folder alone must still predict as that run's program does.
+        """
+        if not holds_model(self.path):
+            return
+        best = read_model(self.path)
+        if best.blueprint not in (None, blueprint):
+            write_model(self.path, replace(best, blueprint=blueprint))
+
     def keep_unscored(self, saved: SavedModel, optimizer: SavedState, epoch: Epoch) -> None:
         """Write the checkpoint of an epoch that is not yet in the model's history."""
         training = self._training_record(saved) | {"unscored": asdict(epoch)}

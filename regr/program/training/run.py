@@ -118,6 +118,8 @@ class TrainingRun:
             checkpoint = processes.from_leader(lambda: self._claim_folder(resume=resume, overwrite=overwrite))
             if checkpoint or trainer is None:
                 trainer = self._start(checkpoint)
+            if checkpoint and self._folder:
+                self._folder.renew_blueprint(self._model.blueprint)
             self._run_epochs(trainer, unscored_epoch(checkpoint) if checkpoint else None)
             if processes.leads:
                 if not self._history[-1].best:
@@ -167,8 +169,11 @@ class TrainingRun:
             model.restore(checkpoint, self._where)
             self._history = model.history
         seed_epoch(0, self._settings, self._processes)
+        was_started = model.started
+        if self._dev and was_started:  # as early as can be, since starting again drops the model's tuning
+            self._scorer.require_measurable()
         model.start(self._samples, self._dev, self._settings.batch_size, fit=checkpoint is None)
-        if self._dev:
+        if self._dev and not was_started:
             self._scorer.require_measurable()
         if self._settings.prints and model.targets.decisions:
             announce(self._state_of_gold())
