@@ -1,6 +1,6 @@
 """A Hugging Face language model on this machine, causal or sequence-to-sequence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from inspect import signature
 from os import PathLike
@@ -72,6 +72,11 @@ class LocalModel(LanguageModel):
     def _network(self) -> "_YesNoNetwork":
         return _YesNoNetwork(self._source, self._device)
 
+    def _require_readable(self, prompts: Sequence[Prompt]) -> None:
+        is_loaded = "_network" in vars(self)  # if not, loading it is what failed
+        if is_loaded:
+            self._network.tokenize(list(prompts))
+
     @torch.inference_mode()
     def _answers(self, prompts: list[Prompt]) -> list[float]:
         tokenized = self._network.tokenize(prompts)
@@ -125,7 +130,7 @@ class _YesNoNetwork:
             prompt = TokenizedPrompt((*self._opening, *tokens[prefix]), (*tokens[question], *self._closing))
             if prompt.length > self._limit:
                 raise InputError(
-                    f"the prompt that starts {prefix[:60]!r} has {prompt.length} tokens, and the model reads "
+                    f"The prompt that starts {prefix[:60]!r} has {prompt.length} tokens, and the model reads "
                     f"{self._limit}. Shorten the text, or split it into several rows."
                 )
             tokenized.append(prompt)

@@ -43,14 +43,19 @@ class LanguageModel(Declared):
         Raises:
             ExpertError: if any has no answer, and then the other answers are kept. Also if the budget does not cover
                 them all, and then none is asked.
+            InputError: if one is too long for a local model.
         """
         self._pay_for(prompts)
         replies = self.expert.ask(prompts)
         failures = [reply for reply in replies if reply.status is not Status.ANSWERED]
         if failures:
+            self._require_readable(prompts)
             cause = failures[0].cause or "its reply was empty"
             raise ExpertError(f"{self.name} gave no answer to {len(failures)} of {len(prompts)} questions: {cause}")
         return np.array([reply.answer for reply in replies], dtype=np.float64)
+
+    def _require_readable(self, prompts: Sequence[Prompt]) -> None:
+        """Raise `InputError` if a failure is known to be the prompts' own fault, and not the model's."""
 
     def _pay_for(self, prompts: Sequence[Prompt]) -> None:
         """Take the new questions off the budget. That comes before they are sent, so those that fail count too."""

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from regr import RegrError
+from regr import InputError, RegrError
 from regr.prompting import LocalModel
 from regr.prompting.prompts import Prompt
 
@@ -75,7 +75,7 @@ def test_cached_answers_need_no_model(tmp_path):
 
 def test_a_text_too_long_is_refused_and_not_cut(tmp_path):
     saved_model("gpt2", tmp_path)
-    with pytest.raises(RegrError, match="has 48 tokens, and the model reads 32"):
+    with pytest.raises(InputError, match="has 48 tokens, and the model reads 32"):
         LocalModel(tmp_path).log_odds([Prompt("a " * 40, "b")])
 
 
