@@ -5,11 +5,13 @@ python benchmarks/objectives.py unlabelled TRAIN DEV TEST
 """
 
 import sys
+from contextlib import nullcontext
 from itertools import permutations
 from pathlib import Path
 from random import Random
 from statistics import median
 from time import process_time
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -17,6 +19,7 @@ import torch
 import regr
 from regr.losses import ConstraintLoss
 from regr.program import load_script
+from regr.sensor.batch import Batch
 
 ROOT = Path(__file__).resolve().parents[1]
 SENTENCES, MENTIONS = 256, 10
@@ -53,13 +56,24 @@ def trained(train, dev, seed, *, with_rest):
     return program
 
 
+def with_word_dropout():
+    """Return a context in which every training drops words. That is the part of self-training that needs no samples."""
+    whenever_training = property(lambda batch: batch.training, lambda batch, _: None)
+    return patch.object(Batch, "drops_words", whenever_training, create=True)
+
+
 def unlabelled(train, dev, test):
     """Print the F1 of entities and of relations, on dev and then on test, and the seconds that training takes."""
-    for title, with_rest in (("Labels alone", False), ("Self-training on the other 90%", True)):
+    for title, with_rest, context in (
+        ("Labels alone", False, nullcontext),
+        ("Labels alone, with word dropout", False, with_word_dropout),
+        ("Self-training on the other 90%", True, nullcontext),
+    ):
         results = []
         for seed in range(3):
             started = process_time()
-            program = trained(train, dev, seed, with_rest=with_rest)
+            with context():
+                program = trained(train, dev, seed, with_rest=with_rest)
             seconds = process_time() - started
             sides = [program.evaluate(data).decoded for data in (dev, test)]
             scores = [100 * score.f1 for side in sides for score in (side.entities, side.relations)]

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import torch
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from regr import Concept, Program, RegrError
 from regr.program.training.mixture import Mixture
-from regr.program.training.self_training import HeldShares
+from regr.program.training.processes import ProcessGroup
+from regr.program.training.self_training import HeldShares, SelfTraining
 from regr.sensor import EmbedderLearner, LabelSensor, LogisticRegressionLearner, ModuleLearner, ReaderSensor
+from regr.sensor.batch import Batch
 
 
 def pets(**settings):
@@ -53,7 +55,7 @@ def only_dogs(**settings):
     return Program(thing, learning_rate=0.1, batch_size=8, progress=False, **settings)
 
 
-@pytest.mark.parametrize(("make", "dogs"), [(pets, 360), (pets, 280), (only_dogs, 40)])
+@pytest.mark.parametrize(("make", "dogs"), [(pets, 360), (pets, 300), (only_dogs, 40)])
 def test_the_shares_of_balanced_labels_are_not_forced_on_a_skewed_pool(make, dogs):
     labelled = [sample | {"is dog": sample["kind"] == "dog"} for sample in overlapping_pets(0, 20, 20)]
     unseen = overlapping_pets(2, dogs, 400 - dogs)
@@ -64,7 +66,7 @@ def test_the_shares_of_balanced_labels_are_not_forced_on_a_skewed_pool(make, dog
     before, after = (
         np.mean([each["dog"] for each in program.predict(unseen)] == is_dog) for program in (alone, taught)
     )
-    assert after > before - 0.03
+    assert after > before - 0.015
 
 
 def pets_by_softmax(**settings):
@@ -83,6 +85,22 @@ def test_a_doubtful_answer_stays_doubtful(make, target):
     program.fit(overlapping_pets(0, 20, 20), unlabelled=overlapping_pets(1, 200, 200))
     asked = program.graph["thing"]["kind"] if target == "kind" else target
     assert program.predict([{"x": [0.5]}])[0].confidence(asked) == pytest.approx(expit(1), abs=0.12)
+
+
+def test_a_doubtful_label_is_taught_only_some_of_the_time():
+    program = only_dogs(epochs=10)
+    labelled = [sample | {"is dog": sample["kind"] == "dog"} for sample in overlapping_pets(0, 20, 20)]
+    program.fit(labelled)
+    doubtful = {"x": [0.5]}
+    log_odds = logit(program.predict([doubtful])[0].confidence("dog"))
+    teacher = SelfTraining(program.model, program.settings, [labelled], [doubtful], ProcessGroup())
+    teacher.saved_shares = [[[0.0], [1.0], [0.0]]]  # any share, and no offset
+    batch = Batch(program.model.plan, [doubtful] * 4000, training=True)
+    torch.manual_seed(0)
+    teacher.label(batch)
+    [labels] = batch.pseudo_labels.values()
+    assert 0.1 < labels.mean() < 0.9
+    assert labels.mean().item() == pytest.approx(expit(log_odds / 0.6), abs=0.03)
 
 
 def test_words_are_dropped_only_in_self_training():
