@@ -81,7 +81,7 @@ def _nearest_by_row(planner: Planner, plan: GroundingPlan, batch: ScoreBatch) ->
     width = len(plan.columns.concepts)
     table = np.empty_like(batch.scores)
     is_full = (batch.scores > 0).all(axis=1)
-    full_rows = is_full.nonzero()[0]
+    full_rows = np.flatnonzero(is_full)
     if len(full_rows) and plan.row_program is None:
         ground = _one_row(plan)
         plan.row_program = RepeatedProgram(ground.program, len(ground.atoms), width)

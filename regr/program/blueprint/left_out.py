@@ -31,7 +31,7 @@ class LeftInScript:
 
 def require_nothing_left_out(settings: Settings, *, has_dev: bool) -> None:
     """Raise if a training would call such a setting. It must not begin, or the weights and the tuning would be lost."""
-    called = [settings.optimizer, settings.schedule]
+    called: list[object] = [settings.optimizer, settings.schedule]
     if has_dev:
         called.append(settings.measure)
     for setting in called:
