@@ -26,7 +26,7 @@ from regr.graph.choices import Choice, ChoiceValue, checked_values
 from regr.graph.contents import GraphContents
 from regr.graph.expansion import expanded
 from regr.graph.language import Formula, RowVariable, exists, names_of, statement_of
-from regr.graph.names import LABEL, NAMESPACE, STRUCTURE, Names
+from regr.graph.names import HALF_CHARACTER, LABEL, NAMESPACE, STRUCTURE, Names
 from regr.graph.outline import Outline, link_axioms
 from regr.graph.shapes import ShapeNode
 from regr.graph.snapshot import Snapshot
@@ -377,6 +377,8 @@ class Concept:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise DeclarationError(f"A concept's name must be text that is not empty, not {name!r}.")
+        if HALF_CHARACTER.search(name):
+            raise DeclarationError(f"The name {name!r} has half a character, so it is not Unicode. Mend its source.")
         self.name = name
         self.iri = iri or NAMESPACE + quote(name, safe="")
         self.labels = tuple(labels)

@@ -4,6 +4,7 @@ A concept has one IRI, one *name* for scripts and data files, any number of *lab
 which explanations show.
 """
 
+import re
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ NAMESPACE = "urn:regr:concept#"
 STRUCTURE = "urn:regr:structure#"
 
 LABEL = "label"  # the property that says whether its concept holds
+
+HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # a lone surrogate. JSON can spell one, and no IRI can hold it
 
 
 class Wording(NamedTuple):

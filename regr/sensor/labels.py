@@ -27,6 +27,7 @@ from regr.sensor.fields import argument_rows, field_by_row, field_by_sample, fin
 from regr.sensor.rows import Kind
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_TRUTHS = ("true", "false", "1", "0", "1.0", "0.0")
 
 
 class _ListedLabel(NamedTuple):
@@ -264,7 +265,13 @@ class LabelSensor(Sensor):
         try:
             return [batch.plan.graph[str(name)]]
         except UnknownConceptError:
-            raise self._unknown(name, batch.name(sample), "Give a concept a LabelSensor for it") from None
+            remedy = "Give a concept a LabelSensor for it"
+            if str(name).lower() in _TRUTHS:
+                remedy = (
+                    "A LabelSensor reads names. If the key says whether one concept holds, use "
+                    f"ReaderSensor({self.key!r}). Otherwise give a concept a LabelSensor for this label"
+                )
+            raise self._unknown(name, batch.name(sample), remedy) from None
 
     def _unknown(self, name: Hashable, where: str, remedy: str) -> InputError:
         known = list(self._columns_of_name)

@@ -115,6 +115,7 @@ def test_equality_is_by_meaning_and_survives_pickling():
         (lambda a, r: a.contains(a), "cannot contain itself"),
         (lambda a, r: a.__setitem__("size", len), "takes a sensor or a learner"),
         (lambda a, r: Concept(""), "not empty"),
+        (lambda a, r: Concept("\ud800"), "half a character"),
     ],
 )
 def test_a_bad_declaration_fails_where_it_is_made(declare, message):

@@ -4,7 +4,6 @@ A *spelling* is what the data calls a concept. A `LabelSensor` takes one, and al
 further spelling is a *synonym*, which the script declares as a subclass, so that it counts as a label of its concept.
 """
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -14,11 +13,11 @@ from regr.cli.starter.folder import ScriptDraft, key_of
 from regr.data.matching import ConceptFinder, folded, listed
 from regr.errors import InputError, UnknownConceptError
 from regr.graph import Concept, Graph
+from regr.graph.names import HALF_CHARACTER
 from regr.logic.ontology import Taxonomy
 from regr.tables.options import concept_finder
 
 _MOST_GUESSES = 12  # each takes a pass over the ontology
-_SURROGATE = re.compile("[\ud800-\udfff]")  # JSON can spell half a character, and no IRI can hold that
 
 _SYNONYMS = """
 for spelling, name in SYNONYMS.items():
@@ -111,7 +110,7 @@ class LabelMatcher:
         matched = MatchedNames({}, [])
         unknown = []
         for name, _ in counts.most_common():
-            if _SURROGATE.search(name):
+            if HALF_CHARACTER.search(name):
                 raise InputError(f"The label {name!r} of {where} is not Unicode. Mend the file.")
             if self.finder.is_set_aside(name):
                 matched.ignored.append(name)
