@@ -141,7 +141,7 @@ class _ColumnReader:
             return texts
         if column_type == "text or list":
             return list(map(_text_or_list, texts))
-        advice = ""
+        advice = " If the column holds codes, read it with ReaderSensor(..., as_text=True)."
         if trained_on:
             plural = {"truth": "truth values", "list": "lists"}.get(trained_on, "numbers")
             advice = f" The model was trained on {plural} here."

@@ -7,6 +7,7 @@ in each whole. `batch.aligned` gives a property's values as the rows of some kin
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from numbers import Real
 from reprlib import repr as brief
 from typing import Any
 
@@ -21,6 +22,7 @@ from regr.sensor.candidates import CandidateSensor
 from regr.sensor.columns import Column, as_list, as_tensor, is_sequence
 from regr.sensor.fields import field_by_row, field_by_sample, find_tuples, not_a_list
 from regr.sensor.rows import Kind, RowIndex
+from regr.sensor.text import as_word
 
 _REQUIRED: Any = object()
 
@@ -37,14 +39,21 @@ class ReaderSensor(Sensor):
         default: what each row gets where the key is absent or None.
         dtype: makes the values a tensor of this type. Without it, a learner sees Python numbers as float32, or
             as float64 if its module is in that.
+        as_text: the values are codes, such as "01067" or "5more", however much they look like numbers. A table's
+            cells stay as they are written, and a number becomes text.
     """
 
-    def __init__(self, key: str, *, default: Any = _REQUIRED, dtype: torch.dtype | None = None) -> None:
+    def __init__(
+        self, key: str, *, default: Any = _REQUIRED, dtype: torch.dtype | None = None, as_text: bool = False
+    ) -> None:
         super().__init__()
+        if as_text and dtype:
+            raise DeclarationError(f"ReaderSensor({key!r}) gives either text or a tensor. Leave out as_text or dtype.")
         self.key = key
         self.optional = default is not _REQUIRED
         self.default = default if self.optional else None
         self.dtype = dtype
+        self.as_text = as_text
 
     def compute(self, batch: Batch, node: Node) -> Column:
         may_be_absent = self.optional or node.is_label
@@ -55,11 +64,15 @@ class ReaderSensor(Sensor):
             values = field_by_row(batch, node.kind, self.key, fields)
         if self.optional:
             values = [self.default if value is None else value for value in values]
+        if self.as_text:
+            return [as_word(value) if isinstance(value, Real) else value for value in values]
         if self.dtype and not node.is_label:
             return torch.as_tensor(np.asarray(values), dtype=self.dtype)
         return values
 
     def settings(self) -> dict[str, Any]:
+        if self.as_text:  # only then, so that a model that was saved without this setting still fits
+            return {"key": self.key, "as_text": True}
         return {"key": self.key}
 
     def _by_tuple(self, batch: Batch, node: Node, fields: list[Any]) -> list[Any]:

@@ -111,6 +111,34 @@ def test_a_superclass_with_a_column_that_says_more_than_the_names_is_learned_fro
     assert ["tame" in classes for classes in found] == [row["tame"] == "yes" for row in rows]
 
 
+def test_a_superclass_is_not_learned_from_a_column_that_has_only_some_of_its_members():
+    names = {"dog": "town", "house_cat": "house_cat", "hen": "hen"}
+    new(saved(animals(kind=names.get, dog=lambda species: int(species == "dog"))))
+    assert set(constants()["LABELS"]["kind"]) == {"town", "house_cat", "hen", "bird"}
+    assert load_script("start/program.py").check("a.csv") == []
+
+
+def test_grades_and_codes_are_read_and_written_as_they_stand():
+    draw = random.Random(0)
+    grades = {"dog": ["5more"], "house_cat": ["2", "3"], "hen": ["2", "4"]}
+    rows = animals(
+        species=str,
+        doors=lambda species: draw.choice(grades[species]),
+        postcode=lambda _: draw.choice(["01067", "20095"]),
+        age=lambda _: draw.randrange(9),
+    )
+    rows[7]["age"] = "l2"
+    said = new(saved(rows), "--ignore", "sound")
+    assert constants()["CODES"] == ["doors", "postcode"]
+    assert "Left out: 'age' (numbers mixed with text, such as 'l2' on line 9)" in said
+    trained("a.csv").save("model")
+    run_command("predict", "--model", "model", "a.csv", "--output", "b.csv")
+    written = pd.read_csv("b.csv", dtype=str)
+    for title in ("doors", "postcode"):
+        assert written[title].tolist() == [row[title] for row in rows]
+    assert ["dog" in cell for cell in written["species"]] == [row["doors"] == "5more" for row in rows]
+
+
 @pytest.mark.parametrize("name", ["a.tsv", "a.jsonl", "a.parquet", "a.xlsx", "a.csv.gz", "excel.csv"])
 def test_each_file_gives_the_script_of_the_plain_one(name):
     rows = animals(species=str)
@@ -276,6 +304,23 @@ def test_a_corpus_is_learned(name):
     trained(name, epochs=8).save("model")
     prediction = regr.load("model").predict(name)[0]
     assert {(fact.concept.name, *fact.texts) for fact in prediction.entities + prediction.relations} == facts
+
+
+@pytest.mark.parametrize("others", [{"Comments": []}, {"topics": ["work"]}, {"tokens": TOKENS}])
+def test_a_list_of_texts_beside_offsets_in_characters_is_not_taken_for_the_words(others):
+    record = json.loads(CORPORA["offsets.jsonl"][0])
+    Path("plain.jsonl").write_text(f"{json.dumps(record)}\n" * 4)
+    new("plain.jsonl", ontology=None)
+    plain = Path("start").rename("plain") / "program.py"
+    Path("a.jsonl").write_text(f"{json.dumps(record | others)}\n" * 3 + json.dumps(record | others | {"late": 1}))
+    assert f"Not read: {next(iter(others))!r}, 'late'." in new("a.jsonl", ontology=None)
+    assert Path("start/program.py").read_text() == plain.read_text().replace("plain.jsonl", "a.jsonl")
+
+
+def test_tags_that_its_tagger_could_not_read_are_refused():
+    Path("a.jsonl").write_text(f"{json.dumps({'tokens': TOKENS, 'ner': ['B-P', 'E-P', 'O', 'S-O']})}\n" * 4)
+    with pytest.raises(InputError, match="L- for E- and U- for S-"):
+        new("a.jsonl", ontology=None)
 
 
 def test_it_asks_about_a_corpus_with_abbreviations():

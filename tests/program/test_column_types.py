@@ -89,3 +89,35 @@ def test_data_that_is_refused_settles_no_type(table):
     with pytest.raises(InputError, match="unknown label"):
         program.fit([{"x": 1.5, "kind": "huge"}])
     assert len(program.fit(table("x,kind\ntall,big\n"))) == 1
+
+
+def one_column_program(reader, label):
+    parcel = Concept("parcel")
+    fragile = Concept("fragile")
+    fragile.is_a(parcel)
+    parcel["code"] = reader
+    parcel["is odd"] = FunctionSensor(lambda code: float(code in ("007", "5more", "3")), parcel["code"])
+    fragile["label"] = label
+    fragile["label"] = LogisticRegressionLearner(parcel["is odd"])
+    return Program(parcel, epochs=30, learning_rate=0.2, progress=False)
+
+
+def test_a_column_that_is_read_as_text_may_be_mostly_numbers(table):
+    file = table("code,gold\n007,1\n7,0\n5more,1\n2,0\n")
+    with pytest.raises(InputError, match=r"'5more'.*as_text=True"):
+        one_column_program(ReaderSensor("code"), ReaderSensor("gold")).fit(file)
+    program = one_column_program(ReaderSensor("code", as_text=True), ReaderSensor("gold"))
+    program.fit(file)
+    assert [prediction["fragile"] for prediction in program.predict(file)] == [True, False, True, False]
+    assert [prediction["fragile"] for prediction in program.predict([{"code": 3.0}, {"code": 4}])] == [True, False]
+
+
+@pytest.mark.parametrize("yes, no", [(True, False), (1, 0)])
+def test_truth_values_under_a_label_sensor_lead_to_a_reader_sensor(table, yes, no):
+    rows = [{"code": "3", "gold": yes}, {"code": "x", "gold": no}]
+    for data in (rows, table(f"code,gold\n007,{yes}\nx,{no}\ny,{no}\n")):
+        with pytest.raises(InputError, match=r"use ReaderSensor\('gold'\)"):
+            one_column_program(ReaderSensor("code"), LabelSensor("gold")).fit(data)
+        program = one_column_program(ReaderSensor("code"), ReaderSensor("gold"))
+        program.fit(data)
+        assert [prediction["fragile"] for prediction in program.predict(rows)] == [True, False]

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from regr.data.arff import ArffTable
-from regr.data.cells import is_missing
+from regr.data.cells import as_number, is_missing
 from regr.data.table import Block, Table, joined
 
 _CELLS_TO_JUDGE_BY = 500
@@ -68,6 +68,13 @@ class TableColumn:
     def is_numeric(self) -> bool:
         """Whether the reader of tables takes it for numbers."""
         return self.block.is_numeric(self.place)
+
+    @cached_property
+    def texts_among_numbers(self) -> list[str]:
+        """The different cells that are no numbers, if most are."""
+        if not self.is_numeric:
+            return []
+        return [value for value in self.values if as_number(value) is None]
 
     @cached_property
     def truths(self) -> list[bool | None] | None:

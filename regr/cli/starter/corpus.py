@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import chain
 from typing import Any
 
 from regr.cli.starter.names import LabelMatcher
@@ -17,6 +18,7 @@ from regr.errors import InputError
 
 OUTSIDE = "O"
 _USUAL_TEXT_KEYS = ("tokens", "words", "mentions", "text", "sentence")
+_SHARE_WITHIN = 0.9  # not all, since a few entries may be mistakes
 
 
 class LabelledUnit(Enum):
@@ -69,10 +71,8 @@ def layout_of_records(records: list[Sample], named: Sequence[str], matcher: Labe
     if not records:
         return None
     words_key = _text_key(records, _is_words)
-    text_key = words_key or _text_key(records, lambda value: isinstance(value, str))
-    if text_key is None:
-        return None
-    keys = [key for key in dict.fromkeys(key for record in records for key in record) if key != text_key]
+    characters_key = _text_key(records, lambda value: isinstance(value, str))
+    keys = [key for key in keys_in(records) if key != words_key]
     with_entries = [key for key in keys if _has_entries(records, key)]
     parallel = [key for key in keys if words_key and _is_parallel(records, key, words_key)]
 
@@ -80,14 +80,26 @@ def layout_of_records(records: list[Sample], named: Sequence[str], matcher: Labe
     relation_key = "relations" if "relations" in with_entries and parallel else None
     units = {key: _parallel_unit(records, key) for key in parallel}
     for key in with_entries:
-        if key != relation_key:
-            units[key] = LabelledUnit.SPANS if words_key else LabelledUnit.CHARACTERS
+        if key == relation_key:
+            continue
+        # A list of texts beside the entries need not be what they count: it may be of comments, or of topics.
+        if words_key and (characters_key is None or _lie_within(records, key, words_key)):
+            units[key] = LabelledUnit.SPANS
+        elif characters_key:
+            units[key] = LabelledUnit.CHARACTERS
     if not units or (named and units.keys().isdisjoint(named)):
         return None
     label_key = _label_key(records, units, named, matcher)
     if units[label_key] != LabelledUnit.WORDS:
         relation_key = None
+    text_key = characters_key if units[label_key] == LabelledUnit.CHARACTERS else words_key
+    assert text_key is not None
     return CorpusLayout(records, units[label_key], text_key, label_key, relation_key)
+
+
+def keys_in(records: list[Sample]) -> list[str]:
+    """Return the keys that any record has."""
+    return list(dict.fromkeys(chain.from_iterable(records)))
 
 
 def _label_key(
@@ -125,6 +137,14 @@ def _items(records: list[Sample], key: str) -> Iterator[Any]:
 def _has_entries(records: list[Sample], key: str) -> bool:
     shapes = {tuple(map(type, item)) if isinstance(item, list) else None for item in _items(records, key)}
     return shapes == {(int, int, str)}
+
+
+def _lie_within(records: list[Sample], key: str, words_key: str) -> bool:
+    """Whether nearly all entries end within their record's words, as those that count characters seldom do."""
+    are_within = []
+    for record in records:
+        are_within += [end <= len(record[words_key]) for _, end, _ in _items([record], key)]
+    return sum(are_within) > _SHARE_WITHIN * len(are_within)
 
 
 def _is_parallel(records: list[Sample], key: str, words_key: str) -> bool:

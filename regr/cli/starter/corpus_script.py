@@ -13,6 +13,7 @@ from regr.cli.starter.corpus import OUTSIDE, CorpusLayout, LabelledUnit
 from regr.cli.starter.folder import ScriptDraft, key_of, quoted
 from regr.cli.starter.names import LabelMatcher, MatchedNames, declare_other_names, spellings_by_key
 from regr.data.matching import listed
+from regr.errors import InputError
 
 _BATCH_SIZE = 8
 _STEPS = 1000  # about what this network needs, however many sentences there are
@@ -101,6 +102,11 @@ def corpus_script(layout: CorpusLayout, matcher: LabelMatcher) -> tuple[ScriptDr
 def _declare_tags(script: ScriptDraft, layout: CorpusLayout, classes: MatchedNames) -> None:
     """Add a tagger, in which each tag is a kind of the class that it names."""
     marks = {tag[0] for sample in layout.samples for tag in sample.get(layout.label_key) or ()}
+    if not marks.isdisjoint("MES"):
+        raise InputError(
+            f"The key {layout.label_key!r} has tags with M-, E- or S-, and a tagger takes BIO or BILOU tags. "
+            "Write I- for M-, L- for E- and U- for S-, or save the data as CoNLL columns."
+        )
     is_bilou = not marks.isdisjoint("LU")
     script.constant("TYPES", [*classes.concepts, *classes.ignored], "The types that the tags have.")
     meanings = {spelling: key_of(concept) for spelling, concept in classes.concepts.items()}

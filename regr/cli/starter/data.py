@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regr.cli.starter.columns import columns_of, named_columns
-from regr.cli.starter.corpus import CorpusLayout, LabelledUnit, is_spert, layout_of_records
+from regr.cli.starter.corpus import CorpusLayout, LabelledUnit, is_spert, keys_in, layout_of_records
 from regr.cli.starter.corpus_script import corpus_script
 from regr.cli.starter.folder import ScriptDraft, Starter
 from regr.cli.starter.names import LabelMatcher
@@ -105,7 +105,7 @@ def _for_corpus(layout: CorpusLayout, options: DataOptions, matcher: LabelMatche
     script, remarks = corpus_script(layout, matcher)
     if not layout.reader:
         read = (layout.text_key, layout.label_key, layout.relation_key)
-        unread = [key for key in layout.samples[0] if key not in read]
+        unread = [key for key in keys_in(layout.samples) if key not in read]
         if unread:
             remarks.append(f"Not read: {listed(unread)}.")
     return script, [f"The data is a corpus of {len(layout.samples):,} samples.", *remarks]

@@ -12,7 +12,7 @@ from enum import StrEnum
 
 from regr.cli.starter.columns import TableColumn, words_of_title
 from regr.cli.starter.table_labels import USUAL_TITLES, TableLabels
-from regr.data.cells import as_list, as_number
+from regr.data.cells import as_list
 from regr.data.matching import folded, listed
 from regr.errors import InputError
 
@@ -22,6 +22,7 @@ _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})([T ]\d.*)?")
 _PADDED_NUMBER = re.compile(r"0\d+")
 _FEWEST_ROWS = 10  # in a smaller table, any pattern may be chance
 _ROWS_A_VALUE = 3  # a column whose values seldom repeat settles the label of each row by chance
+_MOST_GRADES = 20  # different values in a column such as 2, 3, 4, 5more. With more, its numbers are measurements
 
 
 class InputKind(StrEnum):
@@ -31,6 +32,7 @@ class InputKind(StrEnum):
     NOMINAL = "Nominal attributes"
     VECTOR = "Lists of numbers"
     CATEGORY = "Categories"
+    CODE = "Codes"  # categories that the reader of tables would take for numbers
     TEXT = "Text"
 
 
@@ -76,7 +78,12 @@ def choose_inputs(
         elif column in wanted:
             reason = _why_unreadable(column)
         else:
-            reason = _why_unreadable(column) or _why_leaking(column, labels) or _why_useless(column)
+            reason = (
+                _why_unreadable(column)
+                or _why_leaking(column, labels)
+                or _why_useless(column)
+                or _why_flawed_numbers(column)
+            )
         if reason:
             inputs.left_out[reason].append(column)
             continue
@@ -98,8 +105,9 @@ def _kind(column: TableColumn) -> InputKind:
     if column.declared == "nominal":
         return InputKind.NOMINAL
     if column.is_numeric:
-        are_codes = any(map(_PADDED_NUMBER.fullmatch, column.values))  # such as the postcode 01067
-        return InputKind.CATEGORY if are_codes and column.declared != "numeric" else InputKind.NUMBER
+        is_padded = any(map(_PADDED_NUMBER.fullmatch, column.values))  # such as the postcode 01067
+        are_codes = column.texts_among_numbers or (is_padded and column.declared != "numeric")
+        return InputKind.CODE if are_codes else InputKind.NUMBER
     if _vector_sizes(column):
         return InputKind.VECTOR
     cells = column.some_values
@@ -128,15 +136,22 @@ def _why_unreadable(column: TableColumn) -> str | None:
         return "two columns have that title"
     if not column.values:
         return "empty"
-    if column.is_numeric and column.declared != "nominal":
-        text = next((value for value in column.values if as_number(value) is None), None)
-        if text is not None:
-            line = column.block.lines[column.cells.index(text)]
-            return f"numbers mixed with text, such as {listed([text])} on {column.table.unit} {line}"
     sizes = _vector_sizes(column)
     if sizes and (len(sizes) > 1 or column.values.total() < len(column.cells)):
         return "lists of numbers that are not all of one length"
     return None
+
+
+def _why_flawed_numbers(column: TableColumn) -> str | None:
+    """Return where a column of measurements has text. One of a few grades, such as 2, 3, 4 and 5more, is sound."""
+    texts = column.texts_among_numbers
+    if not texts or column.declared == "nominal":
+        return None
+    do_texts_recur = all(column.values[text] >= _ROWS_A_VALUE for text in texts)
+    if do_texts_recur and len(column.values) <= _MOST_GRADES:
+        return None
+    line = column.block.lines[column.cells.index(texts[0])]
+    return f"numbers mixed with text, such as {listed(texts[:1])} on {column.table.unit} {line}"
 
 
 def _why_leaking(column: TableColumn, labels: TableLabels) -> str | None:
@@ -205,7 +220,8 @@ def _why_useless(column: TableColumn) -> str | None:
         return "dates"
     if len(column.cells) < _FEWEST_ROWS or len(column.values) < 0.95 * len(column.cells):
         return None
-    if _kind(column) == InputKind.CATEGORY:
+    is_padded_code = _kind(column) == InputKind.CODE and not column.texts_among_numbers
+    if _kind(column) == InputKind.CATEGORY or is_padded_code:
         return "an id, since hardly any value repeats"
     if all(value.isdecimal() for value in column.values):
         numbers = [float(value) for value in column.values]

@@ -80,6 +80,16 @@ class TableLabels:
         """Return some classes, followed by their superclasses."""
         return list(dict.fromkeys(chain(classes, *map(self._superclasses, classes))))
 
+    def missed_by(self, group: list[LabelColumn]) -> set[Concept]:
+        """Return the classes that hold of some row only by other columns. These alone would give them wrong gold."""
+        stated_by_row = zip(*(label.rows for label in group), strict=True)
+        missed: set[Concept] = set()
+        for holding, stated in set(zip(self.rows, stated_by_row, strict=True)):
+            known = [classes for classes in stated if classes is not None]
+            if holding and known:
+                missed |= holding.difference(self.implied(frozenset().union(*known)))
+        return missed
+
     def has_exactly_one(self, group: list[LabelColumn]) -> bool:
         """Whether exactly one class of some columns holds of each row in which they are all known."""
         classes = {concept for label in group for concept in label.names.spellings}

@@ -34,6 +34,12 @@ for column in CATEGORIES:
     row[f"vector of {column}"] = EmbedderLearner(column, 8, row[f"category {column}"])
     inputs.append(row[f"vector of {column}"])
 """
+_CODES = """
+for column in CODES:
+    row[f"code {column}"] = ReaderSensor(column, as_text=True)
+    row[f"vector of {column}"] = EmbedderLearner(column, 8, row[f"code {column}"])
+    inputs.append(row[f"vector of {column}"])
+"""
 _VECTORS = """
 for column in VECTORS:
     row[f"list {column}"] = ReaderSensor(column)
@@ -130,8 +136,9 @@ def _declare_labels(script: ScriptDraft, labels: TableLabels, keys: list[_LabelK
         synonyms |= names.synonyms(folded)
         # Indicators may cover only some of a superclass's kinds, so they do not say where it fails to hold.
         implied = [] if each.has_indicators else labels.implied(list(spellings))
+        missed = labels.missed_by(each.columns)
         for concept in implied:
-            if concept not in passed_over:
+            if concept not in passed_over and concept not in missed:
                 spellings[concept] = key_of(concept)
                 passed_over.add(concept)
                 superclasses.append(concept)
@@ -147,6 +154,7 @@ def _declare_inputs(script: ScriptDraft, inputs: TableInputs, table: Table) -> l
     for kind, constant, comment, code in (
         (InputKind.TEXT, "TEXTS", "The columns of text.", _TEXTS),
         (InputKind.CATEGORY, "CATEGORIES", "The columns that have one of a few values.", _CATEGORIES),
+        (InputKind.CODE, "CODES", "The columns of categories that look like numbers.", _CODES),
         (InputKind.VECTOR, "VECTORS", "The columns that hold lists of numbers.", _VECTORS),
     ):
         if inputs.titles(kind):

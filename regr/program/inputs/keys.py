@@ -6,11 +6,12 @@ those that depend on a learner. A kind of row has a `whole` unless it is the sam
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Literal
 
 import torch
 
 from regr.data import Sample
-from regr.data.keys import Keys
+from regr.data.keys import ColumnType, Keys
 from regr.errors import InputError, suggestion
 from regr.program.inputs.samples import Record, SampleSet
 from regr.sensor import CandidateSensor, LabelSensor, ModuleLearner, ReaderSensor
@@ -29,12 +30,15 @@ def keys_of(plan: Wiring) -> Keys:
     plain: list[str] = []
     named: dict[str, list[Hashable]] = {}
     required: dict[str, bool] = {}
+    types: dict[str, ColumnType] = {}
     for node in plan.nodes:
         sensor = node.sensor
         if isinstance(sensor, LabelSensor):
             named.setdefault(sensor.key, []).extend(LabelSensor.names(node))
         elif isinstance(sensor, ReaderSensor):
             plain.append(sensor.key)
+            if sensor.as_text and node.kind is plan.root:  # the cell of a part's key is a list
+                types[sensor.key] = "text"
             if not sensor.optional and not node.is_label:
                 lists_parts = node.kind.whole is not None
                 required[sensor.key] = lists_parts
@@ -43,7 +47,8 @@ def keys_of(plan: Wiring) -> Keys:
     has_parts = any(sources[0].node.kind.whole for sources in plan.labels.values())
     modules = [node.sensor for node in plan.nodes if isinstance(node.sensor, ModuleLearner)]
     has_doubles = any(module.precision == torch.float64 for module in modules)
-    return Keys(plain, named, required, has_parts=has_parts, vector_type="float64" if has_doubles else "float32")
+    vector_type: Literal["float32", "float64"] = "float64" if has_doubles else "float32"
+    return Keys(plain, named, required, has_parts=has_parts, types=types, vector_type=vector_type)
 
 
 def without_gold(plan: Wiring, samples: Iterable[Record]) -> Iterator[Sample]:

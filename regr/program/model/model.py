@@ -151,7 +151,8 @@ class Model:
 
     def keys(self) -> Keys:
         """Return what the reader of a file must know to give samples as this model takes them."""
-        return replace(keys_of(self.plan), nominal=self.nominal, types=self.column_types)
+        declared = keys_of(self.plan)
+        return replace(declared, nominal=self.nominal, types={**self.column_types, **declared.types})
 
     def losses(self, settings: Settings) -> Losses:
         """Return the losses to train or to evaluate by, with that of the settings' objective."""
