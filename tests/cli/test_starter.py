@@ -220,6 +220,18 @@ def test_it_names_what_it_cannot_match_and_takes_several_names_for_a_class():
     assert [classes & set(KINDS) for classes in found] == [{"dog"}, {"house_cat"}, set()] * 20
 
 
+def test_it_says_how_it_reads_cells_without_a_name():
+    rows = animals(label={"dog": "NA", "house_cat": "EU", "hen": "AS"}.get)
+    rows[1]["label"] = ""
+    said = new(saved(rows), ontology=None)
+    assert "Unknown labels: 20 row(s) have 'NA' under 'label'" in said
+    assert "No label: 1 row(s) are empty under 'label'" in said
+    Path("start").rename("first")
+    Path("regions.omn").write_text("Ontology: <urn:regions>\nClass: NA\nClass: EU\nClass: AS\n")
+    assert "Unknown labels" not in new("a.csv", ontology="regions.omn")
+    assert set(constants()["LABELS"]["label"]) == {"NA", "EU", "AS"}
+
+
 def test_a_model_predicts_from_its_folder_alone():
     new(saved(animals(species=str, notes=lambda _: f"it came on day {random.randrange(9)}")))
     program = trained("a.csv", epochs=3)
@@ -317,10 +329,18 @@ def test_a_list_of_texts_beside_offsets_in_characters_is_not_taken_for_the_words
     assert Path("start/program.py").read_text() == plain.read_text().replace("plain.jsonl", "a.jsonl")
 
 
-def test_tags_that_its_tagger_could_not_read_are_refused():
-    Path("a.jsonl").write_text(f"{json.dumps({'tokens': TOKENS, 'ner': ['B-P', 'E-P', 'O', 'S-O']})}\n" * 4)
-    with pytest.raises(InputError, match="L- for E- and U- for S-"):
-        new("a.jsonl", ontology=None)
+@pytest.mark.parametrize(
+    ("labels", "way_out"),
+    [
+        (["B-P", "E-P", "O", "S-O"], "L- for E- and U- for S-"),
+        ([1, 2, 0, 3], "Write the names instead"),
+        ([{"start": 0, "end": 2, "label": "P"}], "Write each span as"),
+    ],
+)
+def test_labels_of_words_that_no_script_could_read_are_refused(labels, way_out):
+    Path("a.jsonl").write_text(f"{json.dumps({'tokens': TOKENS, 'ner': labels})}\n" * 4)
+    with pytest.raises(InputError, match=way_out):
+        new("a.jsonl", "--labels", "ner", ontology=None)
 
 
 def test_it_asks_about_a_corpus_with_abbreviations():

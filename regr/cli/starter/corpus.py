@@ -72,6 +72,8 @@ def layout_of_records(records: list[Sample], named: Sequence[str], matcher: Labe
         return None
     words_key = _text_key(records, _is_words)
     characters_key = _text_key(records, lambda value: isinstance(value, str))
+    for key in named:
+        _refuse_other_forms(records, key, words_key)
     keys = [key for key in keys_in(records) if key != words_key]
     with_entries = [key for key in keys if _has_entries(records, key)]
     parallel = [key for key in keys if words_key and _is_parallel(records, key, words_key)]
@@ -100,6 +102,15 @@ def layout_of_records(records: list[Sample], named: Sequence[str], matcher: Labe
 def keys_in(records: list[Sample]) -> list[str]:
     """Return the keys that any record has."""
     return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def _refuse_other_forms(records: list[Sample], key: str, words_key: str | None) -> None:
+    """Raise for labels of words or spans that a table would take for the classes of a whole record."""
+    item_types = set(map(type, _items(records, key)))
+    if dict in item_types:
+        raise InputError(f"The key {key!r} lists objects, which are no labels. Write each span as [start, end, label].")
+    if item_types == {int} and words_key and _has_an_item_a_word(records, key, words_key):
+        raise InputError(f"The key {key!r} has a number for each word. Write the names instead, such as B-PER and O.")
 
 
 def _label_key(
@@ -148,12 +159,17 @@ def _lie_within(records: list[Sample], key: str, words_key: str) -> bool:
 
 
 def _is_parallel(records: list[Sample], key: str, words_key: str) -> bool:
-    """Whether the key has a name, or a list of names, for each word. Lists of one item each prove nothing."""
+    """Whether the key has a name, or a list of names, for each word."""
+    are_names = all(item is None or isinstance(item, str) or _is_words(item) for item in _items(records, key))
+    return are_names and _has_an_item_a_word(records, key, words_key)
+
+
+def _has_an_item_a_word(records: list[Sample], key: str, words_key: str) -> bool:
+    """Whether the key's lists are as long as those of the words. Lists of one item each prove nothing."""
     labelled = [record for record in records if record.get(key) is not None]
     if not all(isinstance(record[key], list) and len(record[key]) == len(record[words_key]) for record in labelled):
         return False
-    are_names = all(item is None or isinstance(item, str) or _is_words(item) for item in _items(labelled, key))
-    return are_names and any(len(record[key]) > 1 for record in labelled)
+    return any(len(record[key]) > 1 for record in labelled)
 
 
 def _parallel_unit(records: list[Sample], key: str) -> LabelledUnit:

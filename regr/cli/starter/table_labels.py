@@ -165,7 +165,23 @@ class TableLabels:
             if given is not None:
                 by_cell[cell] = frozenset(names.concepts[name] for name in given if name in names.concepts)
         rows = [by_cell.get(cell) for cell in column.cells]
+        self._remark_on_gaps(column, names_by_cell)
         return LabelColumn(column, False, names, rows)
+
+    def _remark_on_gaps(self, column: TableColumn, names_by_cell: dict[str, list[str] | None]) -> None:
+        """Say how cells without a name are read: NA may be meant as a class, and an empty cell as unknown."""
+        counts = Counter(column.cells)
+        unknown = [cell for cell in counts if names_by_cell[cell] is None]
+        if unknown:
+            self._matcher.remarks.append(
+                f"Unknown labels: {sum(counts[cell] for cell in unknown):,} row(s) have {listed(unknown)} under "
+                f"{column.title!r}, and teach nothing of it. To learn such a name, give an ontology with that class."
+            )
+        if counts[""] and "" not in unknown:
+            self._matcher.remarks.append(
+                f"No label: {counts['']:,} row(s) are empty under {column.title!r}, which says that none of its "
+                "classes holds. Write ? where the labels are unknown."
+            )
 
     def _refuse_quantities(self, column: TableColumn) -> None:
         """Without an ontology to check it against, each of a thousand prices would become a class."""
