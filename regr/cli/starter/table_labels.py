@@ -69,12 +69,7 @@ class TableLabels:
     @cached_property
     def rows(self) -> list[frozenset[Concept] | None]:
         """All the classes that hold of each row, with their superclasses, or None where no column knows any."""
-        stated_by_row = list(zip(*(label.rows for label in self.columns), strict=True))
-        closed = {}
-        for stated in set(stated_by_row):
-            known = [classes for classes in stated if classes is not None]
-            closed[stated] = frozenset(self.implied(frozenset().union(*known))) if known else None
-        return [closed[stated] for stated in stated_by_row]
+        return self._holding_by(self.columns)
 
     def implied(self, classes: frozenset[Concept] | list[Concept]) -> list[Concept]:
         """Return some classes, followed by their superclasses."""
@@ -82,12 +77,10 @@ class TableLabels:
 
     def missed_by(self, group: list[LabelColumn]) -> set[Concept]:
         """Return the classes that hold of some row only by other columns. These alone would give them wrong gold."""
-        stated_by_row = zip(*(label.rows for label in group), strict=True)
         missed: set[Concept] = set()
-        for holding, stated in set(zip(self.rows, stated_by_row, strict=True)):
-            known = [classes for classes in stated if classes is not None]
-            if holding and known:
-                missed |= holding.difference(self.implied(frozenset().union(*known)))
+        for by_all, by_group in set(zip(self.rows, self._holding_by(group), strict=True)):
+            if by_all is not None and by_group is not None:
+                missed |= by_all - by_group
         return missed
 
     def has_exactly_one(self, group: list[LabelColumn]) -> bool:
@@ -111,6 +104,16 @@ class TableLabels:
         is_above = not set(own).isdisjoint(self.implied(self.classes))
         is_below = not set(self.classes).isdisjoint(self.implied(own))
         return is_above or is_below
+
+    def _holding_by(self, group: list[LabelColumn]) -> list[frozenset[Concept] | None]:
+        """Return the classes that some columns state of each row, with their superclasses. None is unknown."""
+        stated_by_row = list(zip(*(label.rows for label in group), strict=True))
+        holding = {}
+        for stated in set(stated_by_row):  # rows repeat, so each is worked out once
+            known = [classes for classes in stated if classes is not None]
+            if known:
+                holding[stated] = frozenset(self.implied(frozenset().union(*known)))
+        return [holding.get(stated) for stated in stated_by_row]
 
     def _found_among(self, columns: list[TableColumn]) -> list[TableColumn]:
         """Return the columns that name classes, or else the one that has the labels by convention."""
@@ -217,7 +220,8 @@ class TableLabels:
             assert below and above
             if above <= set(self.implied(below)):
                 agreeing += count
-                finer += above != below
+                if above != below:
+                    finer += count
         return finer > 0 and agreeing > pairs.total() / 2
 
     def _drop_copies(self) -> None:
@@ -236,9 +240,8 @@ class TableLabels:
             return True
         if concept not in self.implied(stated):
             return False
-        for holding, *by_column in set(zip(indicator.rows, *(label.rows for label in named), strict=True)):
-            known = [classes for classes in by_column if classes is not None]
-            if holding and known and concept not in self.implied(frozenset().union(*known)):
+        for is_marked, by_names in zip(map(bool, indicator.rows), self._holding_by(named), strict=True):
+            if is_marked and by_names is not None and concept not in by_names:
                 return False
         return True
 
