@@ -48,3 +48,9 @@ def pets(names=("animal", "dog", "cat"), field="name"):
 def data_of(html):
     data = json.loads(gzip.decompress(b64decode(re.search(r'type="text/plain">(.*?)<', html)[1])))
     return data | {"samples": list(map(json.loads, data.get("samples", ())))}
+
+
+def plain(record, text):
+    """Return a text of the graph's record with names in place of the entities' numbers."""
+    names = [entity.get("quoted", entity["title"]) for entity in record["entities"]]
+    return "".join(piece if isinstance(piece, str) else names[piece] for piece in text)

@@ -9,6 +9,7 @@ import regr
 from regr.cli.inspection import inspect
 from regr.errors import OntologyError
 from regr.report.picture import graph_record
+from tests.report.programs import plain
 
 SHOP = Path(__file__).with_name("shop.omn")
 ONTOLOGIES = Path(__file__).parents[2] / "ontologies"
@@ -24,11 +25,6 @@ name: nucleolus
 relationship: part_of GO:1
 relationship: regulates GO:1
 """
-
-
-def plain(record, text):
-    names = [entity.get("quoted", entity["title"]) for entity in record["entities"]]
-    return "".join(piece if isinstance(piece, str) else names[piece] for piece in text)
 
 
 def verdicts(record):

@@ -126,10 +126,7 @@ def learned_base(states, actions, **options):
     learner = RuleLearner(row["state"], **options)
     yes["label"] = LabelSensor("yes", ignore=["no"])
     yes["label"] = learner
-    samples = [
-        {"state": state, "yes": action}
-        for state, action in zip(states.tolist(), actions.tolist(), strict=True)
-    ]
+    samples = [{"state": state, "yes": action} for state, action in zip(states.tolist(), actions.tolist(), strict=True)]
     Program(row, progress=False).fit(samples)
     return learner.base
 

@@ -13,6 +13,8 @@ from regr import InputError
 from tests.support.commands import run_command
 
 PETS = Path(__file__).parents[2] / "ontologies" / "pets.omn"
+# A shell's background job starts with SIGINT ignored, and the command would keep it so.
+MAIN = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); from regr.cli import main; main()"
 
 
 def is_running(process):
@@ -24,7 +26,7 @@ def is_running(process):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name)
 def test_a_signal_ends_every_process(number):
-    command = [sys.executable, "-c", "from regr.cli import main; main()", "serve", PETS, "--port", "0", "--log-odds"]
+    command = [sys.executable, "-c", MAIN, "serve", PETS, "--port", "0", "--log-odds"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = server.stdout.readline().split()[-1]
@@ -35,9 +37,10 @@ def test_a_signal_ends_every_process(number):
             family = psutil.Process(server.pid).children(recursive=True)
             assert len(family) >= 4  # the front, the template and the workers
             assert not any("libtorch" in mapped.path for mapped in family[-1].memory_maps())
-        finally:
             server.send_signal(number)
-        _, errors = server.communicate(timeout=30)  # it ends only once no process holds the pipes
+            _, errors = server.communicate(timeout=30)  # it ends only once no process holds the pipes
+        finally:
+            server.kill()
     assert "Traceback" not in errors
     assert server.returncode == (-number if number == signal.SIGKILL else 128 + number)
     psutil.wait_procs(family, timeout=0.5)

@@ -4,7 +4,7 @@ from torch import nn
 
 from regr import Concept, Program, load_ontology, write_report
 from regr.sensor import LabelSensor, ModuleLearner, ReaderSensor
-from tests.report.programs import data_of
+from tests.report.programs import data_of, plain
 from tests.shacl.random_shapes import PREFIXES
 
 SHAPES = """
@@ -56,4 +56,5 @@ def test_a_saved_model_and_the_report_keep_the_shapes(tmp_path):
     again.load(tmp_path / "model")
     assert len(again.predict([SCORES | GOLD])[0].relations) == 1
     write_report(program, [GOLD | SCORES], output=tmp_path / "report.html")
-    assert "PersonShape: worksFor minCount 1" in data_of((tmp_path / "report.html").read_text())["graph"]["axioms"]
+    record = data_of((tmp_path / "report.html").read_text())["graph"]
+    assert "PersonShape: worksFor minCount 1" in [plain(record, source) for source in record["sources"]]
