@@ -118,7 +118,7 @@ class _ImportFinder:
         """Yield a folder's files for an import: by a `file:` IRI, then by name, and then by what they declare."""
         # A `file:` IRI is followed only within the folder, so that an ontology cannot make us read just any file.
         pointed = _file_of(iri)
-        if pointed and pointed.is_relative_to(folder) and isfile(pointed):
+        if pointed and pointed.is_relative_to(folder) and _is_file(pointed):
             yield pointed
         files = [file.resolve() for file in sorted(folder.iterdir()) if file.is_file()]
         for file in files:
@@ -159,7 +159,7 @@ def _catalogued(iri: str, folder: Path) -> Iterator[Path]:
         if _canonical(entry.get("name", "")) == _canonical(iri):
             base = resolve(entry.base or "", catalog.as_uri())
             file = _file_of(resolve(entry.get("uri", ""), base))
-            if file and isfile(file):  # which, unlike Path.is_file, does not raise for a name that is too long
+            if file and _is_file(file):
                 yield file
 
 
@@ -188,3 +188,7 @@ def _declares(document: OntologyDocument, iri: str) -> bool:
 def _is_named_after(file: Path, iri: str) -> bool:
     has_its_name = _canonical(file.name.lower()) == local_name(_canonical(iri)).lower()
     return has_its_name and format_suffix(file) in _EXTENSIONS
+
+
+def _is_file(path: Path) -> bool:
+    return isfile(path)  # noqa: PTH113  # Path.is_file raises for a name that is too long
