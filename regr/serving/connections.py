@@ -11,21 +11,30 @@ from regr.web.server import KEEP_ALIVE_SECONDS
 
 MOST_HEAD_BYTES = 1 << 16
 HEAD_SECONDS = KEEP_ALIVE_SECONDS
+_BUFFER_BYTES = 1 << 14
 
 
-class BoundedConnection(HttpToolsProtocol):
+class BoundedConnection(HttpToolsProtocol, asyncio.BufferedProtocol):
     """Ends a connection whose request's *head*, the first line and the headers, is too large or too slow."""
 
     _bytes_without_body = 0
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        # Without a buffer, asyncio takes 256 kB for each read and shrinks it. That fragments the heap, which then grows.
+        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
         super().connection_made(transport)
         self._await_head()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
         super().connection_lost(exc)
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.data_received(self._buffer[:nbytes].tobytes())
 
     def data_received(self, data: bytes) -> None:
         # Counted so, the trailers after a chunked body are bounded too.
