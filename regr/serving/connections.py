@@ -21,7 +21,7 @@ class BoundedConnection(HttpToolsProtocol, asyncio.BufferedProtocol):
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        # Without a buffer, asyncio takes 256 kB for each read and shrinks it. That fragments the heap, which then grows.
+        # Without a buffer, asyncio takes 256 kB for each read and shrinks it, which fragments the heap.
         self._buffer = memoryview(bytearray(_BUFFER_BYTES))
         super().connection_made(transport)
         self._await_head()
