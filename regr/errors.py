@@ -1,6 +1,6 @@
 """The errors that regr raises. Each names the thing, the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 # The solvers may not import regr, yet their errors share its root. So the root is defined there.
@@ -36,3 +36,15 @@ def printable(line: str) -> str:
     if line.isprintable():
         return line
     return "".join(mark if mark.isprintable() else ascii(mark)[1:-1] for mark in line)
+
+
+def first_few(entries: Sequence[str], most: int) -> list[str]:
+    """Shorten a list for a message. A last entry says how many are left out.
+
+    Args:
+        entries: the whole list.
+        most: how many of them to show.
+    """
+    if len(entries) <= most:
+        return list(entries)
+    return [*entries[:most], f"and {len(entries) - most} more"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from regr.errors import InputError, OntologyError
+from regr.errors import InputError, OntologyError, first_few
 from regr.graph import Concept, Graph
 from regr.graph import axioms as ax
 from regr.graph import expressions as ex
@@ -91,9 +91,7 @@ def save_ontology(graph: Graph, path: str | PathLike[str]) -> None:
     except (InputError, OutputError) as error:
         raise OntologyError(str(error)) from error
     if contents.inexpressible:
-        listed = contents.inexpressible[:_MAX_LISTED]
-        if len(contents.inexpressible) > _MAX_LISTED:
-            listed.append(f"and {len(contents.inexpressible) - _MAX_LISTED} more")
+        listed = first_few(contents.inexpressible, _MAX_LISTED)
         message = f"OWL cannot say these, so {file.name} has them as comments only: {'; '.join(listed)}."
         warnings.warn(message, NotSavedWarning, 2)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regr.data import Format
-from regr.errors import printable
+from regr.errors import first_few, printable
 from regr.graph import Concept, Graph, Property
 from regr.graph.graph_data import graph_from_data
 from regr.program.blueprint.built_ins import CLASSES
@@ -94,8 +94,6 @@ def _require_no_script(reasons: list[str], where: str) -> None:
     if not reasons:
         return
     lines = [f"The model in {where} needs its script, since a folder holds no code and no secret:"]
-    lines += [f"  {printable(reason)}" for reason in reasons[:_REASONS_SHOWN]]
-    if len(reasons) > _REASONS_SHOWN:
-        lines.append(f"  and {len(reasons) - _REASONS_SHOWN} more")
+    lines += [f"  {printable(reason)}" for reason in first_few(reasons, _REASONS_SHOWN)]
     lines.append("Name the script first, as in `regr predict SCRIPT FILE --model DIR`, or call its program's load.")
     raise ModelError("\n".join(lines))

@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 
 from regr.data.keys import ColumnType, Keys
-from regr.errors import DeclarationError, RegrError
+from regr.errors import DeclarationError, RegrError, first_few
 from regr.graph import Graph, Property
 from regr.inference import ScoreKind
 from regr.logic import Superclasses
@@ -265,9 +265,7 @@ class Model:
         if not differences:
             return
         lines = [f"The model in {where} was trained with another script or ontology:"]
-        lines += [f"  {difference}" for difference in differences[:_DIFFERENCES_SHOWN]]
-        if len(differences) > _DIFFERENCES_SHOWN:
-            lines.append(f"  and {len(differences) - _DIFFERENCES_SHOWN} more")
+        lines += [f"  {difference}" for difference in first_few(differences, _DIFFERENCES_SHOWN)]
         lines.append("Use the ones that it was trained with, or train again.")
         raise ModelError("\n".join(lines))
 
