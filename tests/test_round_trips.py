@@ -12,6 +12,7 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from scipy.special import expit
 
 import regr
 from benchmarks.experts_corpora import simulate
@@ -24,7 +25,7 @@ from regr.experts import METHODS, ExpertProcess, LabelCombiner, LabelStep, Match
 from regr.experts.routing import Decaying, Informed, Router, Task, Watchful
 from regr.experts.services.sparql.graphs import read_triples, to_ntriples
 from regr.experts.services.sparql.terms import to_term
-from regr.facts import read_facts
+from regr.facts import fact_probabilities, read_facts
 from regr.rdf.xsd import from_lexical, to_lexical
 from regr.sensor import LabelSensor, LogisticRegressionLearner, ReaderSensor
 from regr.storage.state import SavedState, read_state, write_state
@@ -128,6 +129,23 @@ def test_facts(folder, suffix, scores):
     scored = {fact.subject: fact.confidence for fact in again if str(fact.object).endswith("dog")}
     assert scored == pytest.approx({subject: score for subject, _, _, score in facts})
     assert all(fact.holds for fact in again)
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+@few
+@given(
+    scores=st.dictionaries(st.tuples(WORDS, st.sampled_from(["dog", "cat"])), st.floats(0, 1), min_size=1, max_size=4)
+)
+def test_the_probabilities_of_facts(folder, suffix, scores):
+    dog = regr.Concept("dog")
+    dog.is_a(regr.Concept("animal"))
+    dog.not_a(regr.Concept("cat"))
+    found = fact_probabilities(dog.graph, [(name, "type", kind, score) for (name, kind), score in scores.items()])
+    found.write(folder / f"a{suffix}")
+    again = read_facts(folder / f"a{suffix}")
+    for part in ("subject", "predicate", "object"):
+        assert list(getattr(again, part).cells()) == list(found.columns()[part].cells())
+    assert expit(again.scores) == pytest.approx(found.probabilities, abs=1e-5)
 
 
 @quick
