@@ -1,16 +1,20 @@
 """What a local language model and a remote one have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
+from pathlib import Path
 from threading import Lock
 
 import numpy as np
+from filelock import FileLock
 
 from regr.errors import DeclarationError
 from regr.experts import Expert, ExpertError, Status
 from regr.experts.advice import Floats
 from regr.prompting.prompts import Prompt
 from regr.storage.arguments import Declared
+from regr.storage.files import text_output
 
 INSTRUCTION = "Answer yes or no."
 
@@ -22,6 +26,7 @@ class LanguageModel(Declared):
         name: the model's.
         expert: makes the calls, counts them, and keeps the answers.
         questions_left: what remains of its budget. Without one, infinity.
+        ledger: a file in which to keep that number, so that several processes share one budget. By default, None.
     """
 
     local_arguments = ("cache", "device")
@@ -32,6 +37,7 @@ class LanguageModel(Declared):
         self.name = name
         self.expert = expert
         self.questions_left: float = inf if budget is None else budget
+        self.ledger: Path | None = None
         self._spending = Lock()
 
     def log_odds(self, prompts: Sequence[Prompt]) -> Floats:
@@ -62,7 +68,7 @@ class LanguageModel(Declared):
         if self.questions_left == inf:
             return
         new_count = sum(not self.expert.knows(prompt) for prompt in set(prompts))
-        with self._spending:
+        with self._spending, self._in_ledger():
             if new_count > self.questions_left:
                 raise ExpertError(
                     f"The budget of {self.name} has {self.questions_left} questions left, and the next step needs "
@@ -70,3 +76,16 @@ class LanguageModel(Declared):
                     "run does not pay again for the answers so far."
                 )
             self.questions_left -= new_count
+
+    @contextmanager
+    def _in_ledger(self) -> Iterator[None]:
+        """Read what is left from the ledger, and write it back after the block. Other processes wait meanwhile."""
+        if self.ledger is None:
+            yield
+            return
+        with FileLock(self.ledger.with_suffix(".lock")):
+            if self.ledger.exists():
+                self.questions_left = int(self.ledger.read_text())
+            yield
+            with text_output(self.ledger, update=True) as file:  # in one step, since a worker may be killed at any time
+                file.write(str(self.questions_left))

@@ -1,4 +1,4 @@
-"""Keeping a model's experts from carrying one request's trouble into another's answer.
+"""A served model's experts: they share their budgets, and carry no request's trouble into another's answer.
 
 An *expert* is a black box that a learner asks. After several failures in a row, its *breaker* stops the calls to it for
 a while, and the other experts decide alone. The failures may be due to nothing but one client's samples.
@@ -6,6 +6,7 @@ a while, and the other experts decide alone. The failures may be due to nothing 
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from regr.data.keys import note
 from regr.experts.expert import Expert, Status
@@ -23,6 +24,13 @@ def experts_of(plan: Wiring) -> list[Expert]:
         if isinstance(node.sensor, LanguageModelLearner):
             experts.append(node.sensor.model.expert)
     return experts
+
+
+def share_budgets(plan: Wiring, folder: Path) -> None:
+    """Have each language model keep its budget in a folder, where the same model in every worker finds it."""
+    for number, node in enumerate(plan.nodes):
+        if isinstance(node.sensor, LanguageModelLearner):
+            node.sensor.model.ledger = folder / f"budget-{number}"
 
 
 @contextmanager

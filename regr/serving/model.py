@@ -4,6 +4,7 @@ The model's `decisions` are the groups of concepts that inference settles, one f
 or their pairs. An `Outcome` is the answers for one batch, and its *gap* is above 0 only if time ran out.
 """
 
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -22,7 +23,7 @@ from regr.sensor import SensorError
 from regr.sensor.batch import batches
 from regr.sensor.rows import Kind
 from regr.serving.bodies import Identifier, answer_type, described, list_of, record_type, request_type, solved
-from regr.serving.experts import asking_anew, experts_of
+from regr.serving.experts import asking_anew, experts_of, share_budgets
 from regr.serving.explanations import ExplanationBody, explained
 from regr.serving.limits import ServingLimits
 from regr.serving.operations import Content, Served, ServedOperation
@@ -49,7 +50,8 @@ class ServedModel:
         operations = {"predict": self._predict_operation()}
         if self._concepts:  # inference leaves any other property as its learner gives it
             operations["why"] = self._why_operation()
-        return Served(f"A model of {self._model.plan.graph.name}", operations)
+        plan = self._model.plan
+        return Served(f"A model of {plan.graph.name}", operations, partial(share_budgets, plan))
 
     def _predict_operation(self) -> ServedOperation:
         request = request_type("PredictRequest", {"samples": list_of(self._fields.sample_type)}, self._limits)

@@ -16,6 +16,7 @@ _REFUSALS = {
     "421": "The Host header is not a name of this server.",
     "422": "The input does not fit, has no consistent answer, or takes too long.",
     "500": "The server failed.",
+    "502": "The experts or the language model that the model asks gave no answer.",
     "503": "The server is busy or is stopping. Try again.",
 }
 

@@ -1,6 +1,7 @@
 """What a model or an ontology offers over HTTP."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 Content: TypeAlias = dict[str, Any]  # a body, as Python values
@@ -27,7 +28,12 @@ class ServedOperation(NamedTuple):
 
 
 class Served(NamedTuple):
-    """A title, and the operations by their names."""
+    """A title, and the operations by their names.
+
+    Attributes:
+        share: is told of a folder that all the workers see, for what they must count together.
+    """
 
     title: str
     operations: dict[str, ServedOperation]
+    share: Callable[[Path], None] = lambda folder: None

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from regr.errors import InputError, UnknownConceptError
+from regr.experts.errors import ExpertError
 from regr.inference import ContradictionError, TimeLimitError
 from regr.serving.messages import FAILED, RawReply, refusal
 
@@ -41,6 +42,9 @@ def refusal_of_error(error: Exception) -> RawReply:
         if isinstance(error, kind):
             return refusal(422, kind.__name__, str(error))
     logger.error("A request failed.", exc_info=error)
+    if isinstance(error, ExpertError):  # its own words may hold an address
+        message = "The model's experts gave no answer, or have used up their budget. The server's log has the details."
+        return refusal(502, "ExpertError", message)
     return FAILED
 
 

@@ -17,6 +17,7 @@ import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
+from pathlib import Path
 from time import process_time
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -30,6 +31,18 @@ if TYPE_CHECKING:
     from regr.serving.answering import Answerer
 
 _LAST_STANDARD_STREAM = 2
+
+
+class LoadingOrder(NamedTuple):
+    """What the front asks to have loaded.
+
+    Attributes:
+        shared_folder: for what all the workers must count together. It lasts as long as the server.
+    """
+
+    source: ServedSource
+    limits: ServingLimits
+    shared_folder: Path
 
 
 class ServiceOutline(NamedTuple):
@@ -57,9 +70,9 @@ def run_template(control: Connection) -> NoReturn:
     """Load what the front names, and start workers until the front closes the channel or is killed."""
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # it is in the terminal's background, and may still write there
     with suppress(EOFError, ConnectionError):
-        source, limits = control.recv()
+        order = control.recv()
         try:
-            answerer, messages = _loaded(source, limits)
+            answerer, messages = _loaded(order)
         except (RegrError, OSError) as error:
             control.send(error)
             sys.exit()
@@ -72,24 +85,25 @@ def run_template(control: Connection) -> NoReturn:
                 if may_fork:
                     _fork_worker(answerer, channel, control)
                 else:
-                    _spawn_worker(source, limits, channel)
+                    _spawn_worker(order, channel)
     _end_workers()
 
 
 def run_spawned_worker(channel: Connection) -> NoReturn:
     """Load what the template names on standard input, and work."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # loading may run a reasoner, and wait for it
-    source, limits = pickle.load(sys.stdin.buffer)
-    answerer, _ = _loaded(source, limits)
+    answerer, _ = _loaded(pickle.load(sys.stdin.buffer))
     _run_worker(answerer, channel)
 
 
-def _loaded(source: ServedSource, limits: ServingLimits) -> tuple["Answerer", list[str]]:
+def _loaded(order: LoadingOrder) -> tuple["Answerer", list[str]]:
     """Return what answers requests, warmed up, and the warnings that loading gave."""
     from regr.serving.answering import Answerer  # the front imports this module too, and needs none of that
 
     with warnings.catch_warnings(record=True) as caught:
-        answerer = Answerer(source.open(limits))
+        served = order.source.open(order.limits)
+        answerer = Answerer(served)
+    served.share(order.shared_folder)
     answerer.warm_up()
     # The collector would otherwise walk all that was loaded, which stalls a worker and copies the pages that it shares.
     gc.collect()
@@ -122,11 +136,11 @@ def _fork_worker(answerer: "Answerer", channel: Connection, control: Connection)
         _run_worker(answerer, channel)
 
 
-def _spawn_worker(source: ServedSource, limits: ServingLimits, channel: Connection) -> None:
+def _spawn_worker(order: LoadingOrder, channel: Connection) -> None:
     worker = start_process("run_spawned_worker", channel, stdin=subprocess.PIPE)
     assert worker.stdin
     with worker.stdin:
-        pickle.dump((source, limits), worker.stdin)
+        pickle.dump(order, worker.stdin)
 
 
 def _run_worker(answerer: "Answerer", channel: Connection) -> NoReturn:

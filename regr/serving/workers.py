@@ -13,6 +13,8 @@ import warnings
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import send_handle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Lock
 from time import monotonic, sleep
 
@@ -22,7 +24,7 @@ from regr.errors import DeclarationError
 from regr.serving.limits import ServingLimits
 from regr.serving.messages import RawReply, RawRequest
 from regr.serving.sources import ServedSource
-from regr.serving.template import ServiceOutline, start_process
+from regr.serving.template import LoadingOrder, ServiceOutline, start_process
 
 WORKER_LOST = (EOFError, OSError, psutil.Error)  # what any use of a worker raises once it is gone
 
@@ -112,6 +114,7 @@ class WorkerPool:
         self._most_growth = _BLOATED_SHARE * limits.max_memory
         self._idle: list[WorkerProcess] = []
         self._lock = Lock()
+        self._shared_folder = TemporaryDirectory(prefix="regr-serve-")
         self._control, their_end = Pipe()
         environment = _SMALL_CACHES | dict(os.environ) | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
         with their_end:
@@ -119,7 +122,7 @@ class WorkerPool:
                 "run_template", their_end, stdin=subprocess.DEVNULL, env=environment, process_group=0
             )
         try:
-            self.outline = self._load(source, limits)
+            self.outline = self._load(LoadingOrder(source, limits, Path(self._shared_folder.name)))
             self._idle = [self._new_worker() for _ in range(limits.workers)]
         except BaseException:
             self.close()
@@ -164,10 +167,11 @@ class WorkerPool:
             with suppress(ProcessLookupError):
                 os.killpg(self._template.pid, signal.SIGKILL)
             self._template.wait()
+        self._shared_folder.cleanup()
 
-    def _load(self, source: ServedSource, limits: ServingLimits) -> ServiceOutline:
+    def _load(self, order: LoadingOrder) -> ServiceOutline:
         """Have the template load the source, and pass on its warnings and its error as if that had happened here."""
-        self._control.send((source, limits))
+        self._control.send(order)
         try:
             loaded: ServiceOutline | Exception = self._control.recv()
         except EOFError:

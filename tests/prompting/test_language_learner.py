@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Thread
 
 import numpy as np
+import psutil
 import pytest
 
 from regr import Concept, Program, RegrError
@@ -14,6 +15,8 @@ from regr.program import load_script
 from regr.prompting import ConceptScorer, LanguageModelLearner, RemoteModel
 from regr.prompting.prompts import Prompt
 from regr.sensor import CandidateSensor, ReaderSensor
+from regr.serving import ServingLimits, model_app
+from tests.support.serving import answer, client_of
 
 pytest.importorskip("httpx")
 
@@ -153,6 +156,22 @@ def test_a_question_that_fails_is_paid_for(server):
         with pytest.raises(RegrError, match=message):
             model.log_odds([Prompt("", "Is it?")])
     assert len(server.requests) == 2
+
+
+def test_the_workers_of_a_server_share_one_budget(server, tmp_path):
+    program = program_of(remote(server, budget=20))
+    program.predict([{"name": "Rex"}])
+    program.save(tmp_path)
+    server.requests.clear()
+    with client_of(model_app(tmp_path, allow=[server.url], limits=ServingLimits(workers=1))) as client:
+        stones = [{"name": f"stone {number}"} for number in range(21)]  # each takes one question
+        answer(client, "predict", {"samples": stones[:10]})
+        for worker in psutil.Process(client.app._dispatcher._pool._template.pid).children():
+            worker.kill()
+            worker.wait()
+        assert answer(client, "predict", {"samples": stones[10:]}, 502)["error"] == "ExpertError"
+        answer(client, "predict", {"samples": stones[10:19]})
+    assert len(server.requests) == 20  # with one for the example that warmed the server up
 
 
 def test_a_defined_concept_gets_the_mean_of_two_answers(server):
