@@ -222,12 +222,13 @@ class _DevFacts:
         self._omitted = omitted
         self._latest: tuple[RescoredAtoms, RescoredFacts] | None = None  # many trials differ only in their choices
 
-    def decode(self, rescored: RescoredAtoms, choices: DecodingChoices, _: Rescorer | None) -> AtomList:
-        """Return the facts that would be written under these scores, over the candidates' predicates and rows."""
+    def decode(self, rescored: RescoredAtoms, choices: DecodingChoices, _: Rescorer | None) -> tuple[AtomList, float]:
+        """Return the facts that these scores would give, over the candidates' predicates and rows, and the gap."""
         if self._latest is None or self._latest[0] is not rescored:
             self._latest = (rescored, RescoredFacts(self._decoder, self._answers, rescored))
         facts = self._latest[1]
-        true = facts.solve(choices, self._omitted, TimedSolver(self._decoder.backend, SECONDS_A_DECODING)).true
+        solution = facts.solve(choices, self._omitted, TimedSolver(self._decoder.backend, SECONDS_A_DECODING))
+        true = solution.true
 
         problem = facts.decoder.problem
         keys = problem.keys
@@ -235,4 +236,4 @@ class _DevFacts:
         is_link = np.array([predicate.arity == 2 for predicate in keys.predicates], bool)[true & keys.low_mask]
         atoms = AtomList(numbers[true & keys.low_mask], keys.row(true, 0), np.where(is_link, keys.row(true, 1), NO_ROW))
         is_hidden = are_omitted(problem, self._omitted)[true & keys.low_mask] & ~contains(problem.atoms, true)
-        return atoms.take((atoms.predicate >= 0) & problem.is_named[true & keys.low_mask] & ~is_hidden)
+        return atoms.take((atoms.predicate >= 0) & problem.is_named[true & keys.low_mask] & ~is_hidden), solution.gap

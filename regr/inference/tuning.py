@@ -103,11 +103,13 @@ class _DevBatch:
         self._gold = gold
         self.declared = soft_constraints(planner.theory, planner.columns)
 
-    def decode(self, rescored: RescoredAtoms, choices: DecodingChoices, rescorer: Rescorer | None) -> AtomList:
+    def decode(
+        self, rescored: RescoredAtoms, choices: DecodingChoices, rescorer: Rescorer | None
+    ) -> tuple[AtomList, float]:
         batch = with_weights(self._cells.rescored(rescored, rescorer, choices.shifts), self.declared, choices)
         solver = TimedSolver(self._planner.backend, SECONDS_A_DECODING)
-        labels, pair_labels, _ = decode_batch(self._planner, batch, solver, plain=False)
-        return self._cells.atoms(labels, pair_labels)
+        labels, pair_labels, gap = decode_batch(self._planner, batch, solver, plain=False)
+        return self._cells.atoms(labels, pair_labels), gap
 
     def likeliest_weights(self, rescored: RescoredAtoms, rescorer: Rescorer | None) -> dict[str, float] | None:
         """Return the soft constraints' weights under which the gold is likeliest, or None if that is out of reach."""

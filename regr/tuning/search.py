@@ -38,7 +38,7 @@ _STEP_NAMES: dict[EvidenceSource, str] = {
     "rules": "mined rules",
 }
 
-DevDecoder: TypeAlias = Callable[[RescoredAtoms, DecodingChoices, Rescorer | None], AtomList]
+DevDecoder: TypeAlias = Callable[[RescoredAtoms, DecodingChoices, Rescorer | None], tuple[AtomList, float]]
 GroupNoun: TypeAlias = Literal["samples", "entities", "rows"]
 
 
@@ -48,7 +48,8 @@ class TuningTask:
 
     Args:
         noun: what the gold's groups are.
-        decode: returns the true atoms. It is told the rescorer, for the cells that are too unlikely to be answers.
+        decode: returns the true atoms, and a gap that is above 0 if time ran out. It is told the rescorer, for the
+            cells that are too unlikely to be answers.
         by_kind: aim at the mean of the classes' and the relations' F1, and not at the F1 of all atoms.
         weights: by text, the declared weights of the user's soft constraints.
         likeliest_weights: returns those under which the gold is likeliest, if the decoder can tell.
@@ -91,6 +92,7 @@ class TuningSearch:
         self._judge = F1Judge(self._gold, by_kind=task.by_kind)
         self._fold_of_group: Ints = np.random.default_rng(0).permutation(self._gold.group_count) % FOLDS
         self._steps: list[TuningStep] = []
+        self._gaps: list[float] = []
 
     def run(self) -> Tuned:
         own = rescored_by(None, self._answers)
@@ -110,6 +112,11 @@ class TuningSearch:
             noise=best.counts.noise(threshold),
             steps=self._steps,
         )
+        if any(self._gaps):
+            report.notes.append(
+                f"{np.count_nonzero(self._gaps)} of {len(self._gaps)} trials were stopped after {SECONDS_A_DECODING:g} "
+                "seconds, and judged by their best output so far. Another run may choose differently."
+            )
         return Tuned(self._aim, best.rescorer, best.choices, report)
 
     def _require_enough(self) -> None:
@@ -134,7 +141,9 @@ class TuningSearch:
                 )
 
     def _trial(self, rescorer: Rescorer | None, held_out: RescoredAtoms, choices: DecodingChoices) -> _Trial:
-        return _Trial(rescorer, held_out, choices, self._judge.counts(self._task.decode(held_out, choices, rescorer)))
+        true, gap = self._task.decode(held_out, choices, rescorer)
+        self._gaps.append(gap)
+        return _Trial(rescorer, held_out, choices, self._judge.counts(true))
 
     def _varied(self, trial: _Trial, **changes: object) -> _Trial:
         return self._trial(trial.rescorer, trial.held_out, replace(trial.choices, **changes))  # type: ignore[arg-type]

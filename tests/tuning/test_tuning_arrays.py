@@ -1,5 +1,5 @@
 import pickle
-from itertools import compress
+from itertools import combinations, compress
 
 import numpy as np
 import pytest
@@ -46,6 +46,7 @@ def test_tuned_labels_are_consistent_and_better_than_any_threshold(decoder):
     scores, gold = rows(2000, 1)
     labels = pickle.loads(pickle.dumps(decoder))(scores).labels
     assert not decoder.check(labels)
+    assert not decoder.tuned.report.notes
     assert f1(labels, gold) > max(f1(scores > cut, gold) for cut in np.linspace(-6, 0, 61)) + 0.08
 
 
@@ -118,6 +119,19 @@ def test_a_soft_weight_is_recovered_by_its_likelihood():
     free, fixed = (read_batch(planner.columns, each, None, None, None, {}) for each in (scores, as_scores(gold, "")))
     assert likeliest_weights(planner, free, fixed, np.array([0.2])) == pytest.approx([1.5], abs=0.25)
     assert "the soft constraints' weights" in str(Decoder(graph).tune(scores[:200], gold=gold[:200]))
+
+
+def test_trials_that_run_out_of_time_are_reported(monkeypatch):
+    random = np.random.default_rng(0)
+    graph = Graph()
+    concepts = [Concept(f"c{number}", graph=graph) for number in range(40)]
+    for first, second in combinations(concepts, 2):
+        if random.random() < 0.2:  # tangled exclusions take a search
+            first.not_a(second)
+    gold = np.eye(40)
+    monkeypatch.setattr("regr.inference.tuning.SECONDS_A_DECODING", 0)
+    tuned = Decoder(graph, concepts).tune(random.normal(gold + 2, 0.3), gold=gold)
+    assert "trials were stopped" in str(tuned.report)
 
 
 def test_tables_give_what_arrays_do(decoder, tmp_path):
