@@ -139,6 +139,24 @@ def shuffled(
             yield in_window[places].tolist(), window
 
 
+def has_weights(samples: SampleSet) -> bool:
+    """Whether a file gave the samples different weights."""
+    # A data set fetches each sample anew, and comes from no file of regr's.
+    return isinstance(samples, list) and len(set(_weights(samples))) > 1
+
+
+def resampled_by_weight(samples: SampleSet) -> SampleSet:
+    """Return each sample about as often as its weight says, and the same ones at every call."""
+    if not has_weights(samples):
+        return samples
+    listed = list(samples)
+    return [listed[number] for number in np.sort(_drawn_by_weight(samples, np.random.default_rng(0)))]
+
+
+def _weights(samples: SampleSet) -> list[float]:
+    return [sample.weight if isinstance(sample, Sample) else 1.0 for sample in samples]
+
+
 def _drawn_by_weight(samples: SampleSet, random: np.random.Generator) -> NDArray[np.int64]:
     """Return the numbers of an epoch's samples: each once, unless a file gave them different weights.
 
@@ -147,13 +165,10 @@ def _drawn_by_weight(samples: SampleSet, random: np.random.Generator) -> NDArray
     weighted, without having to know of weights.
     """
     numbers = np.arange(len(samples))
-    if not isinstance(samples, list):  # a data set fetches each sample anew, and comes from no file of regr's
-        return numbers
-    weights = [sample.weight if isinstance(sample, Sample) else 1.0 for sample in samples]
-    if len(set(weights)) < 2:
+    if not has_weights(samples):
         return numbers
     order = random.permutation(numbers)  # or weights that repeat a pattern would all be rounded the same way
-    ends = np.cumsum(np.array(weights)[order])
+    ends = np.cumsum(np.array(_weights(samples))[order])
     points = (numbers + random.random()) * (ends[-1] / len(samples))
     drawn: NDArray[np.int64] = order[np.searchsorted(ends[:-1], points, side="right")]
     return drawn

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from regr.program.inputs.samples import SampleSet
+from regr.program.inputs.samples import SampleSet, resampled_by_weight
 from regr.program.model.model import Model
 from regr.program.targets.binary import BinaryGroup
 from regr.sensor.base import LABEL, Node
@@ -51,7 +51,7 @@ def mixing_weights(model: Model, held_out: SampleSet, batch_size: int) -> dict[N
     """Return a weight for each learner of the groups that have rivals."""
     groups = [group for group in model.targets.decisions if group.has_rivals]
     tables: dict[BinaryGroup, list[NDArray[np.float64]]] = defaultdict(list)
-    for batch in batches(model.plan, held_out, batch_size):
+    for batch in batches(model.plan, resampled_by_weight(held_out), batch_size):
         for group in groups:
             if sum(map(len, tables[group])) < _MOST_CELLS:
                 tables[group].append(_contested_cells(group, batch))

@@ -15,7 +15,7 @@ from regr.data import Format
 from regr.inference.errors import TimeLimitError
 from regr.program.evaluation import Evaluation
 from regr.program.history import Epoch
-from regr.program.inputs.samples import SampleSet
+from regr.program.inputs.samples import SampleSet, resampled_by_weight
 from regr.program.measures import default_score, dev_score, require_measurable
 from regr.program.model.model import Model
 from regr.program.predictions.measuring import FullMeasurement, Measurement
@@ -34,7 +34,7 @@ class DevScorer:
     def __init__(self, model: Model, settings: Settings, dev: SampleSet, format: Format) -> None:
         self._model = model
         self._settings = settings
-        self._dev = dev
+        self._dev = resampled_by_weight(dev)
         self._format = format
 
     def require_measurable(self) -> None:

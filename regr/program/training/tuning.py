@@ -15,7 +15,7 @@ import torch
 from regr.inference import TimeLimitError
 from regr.inference.workload import is_within_workload
 from regr.program.decoding.problem import BatchProblem, DecoderTables, score_matrices
-from regr.program.inputs.samples import SampleSet
+from regr.program.inputs.samples import SampleSet, has_weights
 from regr.program.model.model import Model
 from regr.sensor.batch import Batch, batches
 from regr.tuning import TooLittleGoldError, Tuned
@@ -29,6 +29,8 @@ MOST_WORK = 60_000_000  # a few seconds for decoding the dev data once, and tuni
 @torch.no_grad()
 def tune_on_dev(model: Model, train: SampleSet, dev: SampleSet, batch_size: int) -> tuple[Tuned | None, str]:
     """Return the tuning, or None if none helps or none can be found, and a line that says which."""
+    if has_weights(dev):
+        return None, "Not tuned, since the dev data has weights, and tuning would undo them."
     decoder = model.inference.decoder
     arguments = _joined(list(_batch_arguments(model, dev, batch_size)))
     labels = {name: arguments.pop(name) for name in ("gold", "pair_gold")}
@@ -46,7 +48,8 @@ def tune_on_dev(model: Model, train: SampleSet, dev: SampleSet, batch_size: int)
     if tuned.changes_nothing:
         return None, "Tuning does not raise the dev F1, so the learners' own scores are decoded."
     report = tuned.report
-    return tuned, f"Tuned: dev F1 {report.steps[0].f1:.4f} becomes {report.expected:.4f}, by cross-validation."
+    gain = f"Tuned: dev F1 {report.steps[0].f1:.4f} becomes {report.expected:.4f}, by cross-validation."
+    return tuned, " ".join([gain, *report.notes])
 
 
 def _skewed_concept(model: Model, train: SampleSet, dev_labels: list[Any], batch_size: int) -> str | None:
