@@ -163,11 +163,10 @@ def pick_solutions(
     ranks = _new_table(circuit, copies)
     is_taken = np.empty(len(values), np.bool_)
     true_leaves = np.empty(circuit.leaves, np.int64)
-    sums = np.zeros(len(circuit.rows.bound))
+    sums = np.empty(len(circuit.rows.bound))
     for first in range(0, len(copies.numbers), values.shape[1]):
         numbers = copies.numbers[first : first + values.shape[1]]
         is_ranked = _evaluate_scores(semiring, circuit, inputs, copies, numbers, scores, values, ranks)
-        scales = _scales(circuit, values)
         for lane in range(len(numbers)):
             if values[-1, lane] == -inf:
                 is_unclear[numbers[lane]] = True
@@ -181,7 +180,7 @@ def pick_solutions(
                     if is_taken[leaf]:
                         true_leaves[count] = leaf
                         count += 1
-                is_tied = minds_ties and lead <= TIE * scales[lane]
+                is_tied = minds_ties and _is_tie(lead, circuit, values, lane)
                 if is_tied or not _satisfies(circuit.rows, true_leaves[:count], sums):
                     is_unclear[numbers[lane]] = True
                 for entry in range(len(inputs.leaf)):
@@ -197,35 +196,42 @@ def _place(inputs: Inputs, lines: Ints, entry: int) -> np.uint64:
 
 @kernel()
 def _satisfies(rows: LeafRows, true_leaves: Ints, sums: Floats) -> bool:
-    """Whether the solution with these leaves satisfies every row. `sums` has a 0 for each row, and is left so.
+    """Whether the solution with these leaves satisfies every row. `sums` is room for a number for each row.
 
-    The rows' entries are listed by leaf. The `demanding` rows are those whose bound is negative.
+    The rows' entries are listed by leaf. The `demanding` rows are those whose bound is negative, so they can break
+    although no true leaf touches them. Few of the others are touched, and only those are looked at.
     """
+    for row in rows.demanding:
+        sums[row] = 0
+    for leaf in true_leaves:
+        for entry in range(rows.starts[leaf], rows.starts[leaf + 1]):
+            sums[rows.row[entry]] = 0
     for leaf in true_leaves:
         for entry in range(rows.starts[leaf], rows.starts[leaf + 1]):
             sums[rows.row[entry]] += rows.coefficient[entry]
+
     broken = 0
-    for row in rows.demanding:  # these can break although no true leaf touches them
+    for row in rows.demanding:
         broken += sums[row] > rows.bound[row]
     for leaf in true_leaves:
         for entry in range(rows.starts[leaf], rows.starts[leaf + 1]):
-            row = rows.row[entry]
-            broken += sums[row] > max(rows.bound[row], 0)  # a row that comes up again has been cleared
-            sums[row] = 0
+            broken += sums[rows.row[entry]] > rows.bound[rows.row[entry]]
     return broken == 0
 
 
 @kernel()
-def _scales(circuit: Circuit, values: Floats) -> Floats:
-    """Return, for each lane, the size of the best output's score or of the largest single one that is no mask."""
-    largest = np.empty(values.shape[1])
-    for lane in range(len(largest)):
-        largest[lane] = abs(values[-1, lane])
+def _is_tie(lead: float, circuit: Circuit, values: Floats, lane: int) -> bool:
+    """Whether a lead is too small to tell, beside the best output's score or any single one that is no mask."""
+    least_scale = lead / TIE
+    if abs(values[-1, lane]) >= least_scale:
+        return True
+    if least_scale >= MASK:
+        return False
+    large = 0
     for leaf in range(circuit.leaves):
-        for lane in range(len(largest)):
-            size = abs(values[leaf, lane])
-            largest[lane] = max(largest[lane], size if size < MASK else 0.0)
-    return largest
+        size = abs(values[leaf, lane])
+        large += (size >= least_scale) & (size < MASK)
+    return large > 0
 
 
 @kernel()
