@@ -60,7 +60,7 @@ def parse_obo(text: str, name: str, base: str) -> OntologyDocument:
     header, *frames = parse_frames(text, name)
     reader = _OboReader(header, frames, name)
     document = reader.document
-    for imported in header.texts("import"):
+    for imported in map(unescape, header.texts("import")):
         is_bare_name = ":" not in imported and "." not in imported
         document.imports.append(f"{OBO}{imported}.owl" if is_bare_name else resolve(imported, base))
     for clause in header.clauses:
@@ -88,7 +88,7 @@ class _OboReader:
 
     def __init__(self, header: OboFrame, frames: list[OboFrame], name: str) -> None:
         self.document = OntologyDocument(name)
-        ontology = next(iter(header.texts("ontology")), "")
+        ontology = unescape(next(iter(header.texts("ontology")), ""))
         if ":" in ontology:
             self.document.iris.append(ontology)
             self._local_namespace = f"{ontology}#"
@@ -100,12 +100,12 @@ class _OboReader:
         for id_space in header.texts("idspace"):
             words = id_space.split()
             if len(words) > 1:
-                self._prefixes[words[0]] = words[1]
+                self._prefixes[words[0]] = unescape(words[1])
         self.document.prefixes = self._prefixes
         self._iris: dict[str, str] = {}  # of each id so far
         self._class_level: set[str] = set()  # the IRIs of the relations that link classes, and not their instances
         self._shorthands: dict[str, str] = {}  # part_of is short for its cross-reference, BFO:0000050
-        self._annotation_properties: set[str] = set()
+        self._annotation_properties: set[str] = set()  # their IRIs
         for frame in frames:
             if frame.kind == "[Typedef]":
                 self._note_typedef(frame)
@@ -114,7 +114,7 @@ class _OboReader:
         """Add a frame's entity with its labels, annotations and axioms. An annotation property is passed over."""
         document = self.document
         [own_id] = frame.texts("id")
-        if own_id in self._annotation_properties:
+        if self._iri(own_id) in self._annotation_properties:
             return
         entity_type = _ENTITY_TYPES[frame.kind]
         subject = entity_type(self._iri(own_id))
@@ -139,8 +139,9 @@ class _OboReader:
             except MalformedError as error:
                 raise syntax_error(document.name, "OBO", clause.line, str(error)) from error
         for tag, members in definitions.items():
-            if members:
-                definition = _DEFINITIONS[tag](tuple(dict.fromkeys(members)))
+            distinct = tuple(dict.fromkeys(members))
+            if distinct:
+                definition = _DEFINITIONS[tag](distinct) if len(distinct) > 1 else distinct[0]
                 document.axioms.append(ax.EquivalentClasses((ex.Named(subject.iri), definition)))
 
     def label_outside_terms(self) -> None:
@@ -165,9 +166,9 @@ class _OboReader:
         if references and ":" not in own_id:
             standard = [reference for reference in references if reference.startswith(("BFO:", "RO:"))]
             self._shorthands[own_id] = (standard or references)[0]
-        if "true" in frame.texts("is_metadata_tag"):
-            self._annotation_properties.add(own_id)
-        if "true" in frame.texts("is_class_level"):
+        if frame.affirms("is_metadata_tag"):
+            self._annotation_properties.add(self._iri(own_id))
+        if frame.affirms("is_class_level"):
             self._class_level.add(self._iri(own_id))
 
     def _axioms(self, subject: ex.Named | ex.Role | ex.Individual, clause: OboClause) -> list[Axiom]:
@@ -175,7 +176,7 @@ class _OboReader:
         words = clause.text.split()
         if not words:
             raise MalformedError(f"{clause.tag} has no value")
-        if words[0] in self._annotation_properties:
+        if self._iri(words[0]) in self._annotation_properties:
             return []
         if isinstance(subject, ex.Named):
             return [self._class_axiom(subject, clause, len(words))]

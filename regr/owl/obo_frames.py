@@ -16,18 +16,22 @@ from regr.owl.document import ReadError, syntax_error
 
 FRAME_KINDS = ("[Term]", "[Typedef]", "[Instance]")
 
-_FRAME_START = re.compile(r"\[[\w -]+\]")
-# A line up to its comment, if it has one. In quotes, which may close on a later line, "!" starts none.
-_BEFORE_COMMENT = re.compile(r'(?:[^\\!"]++|\\.|"(?:[^"\\]++|\\.)*+"?)*+')
+_FRAME_START = re.compile(r"\[\s*+([^\[\]]+)\]")
+_QUOTED = r'(?:[^"\\\n]++|\\.)*+'  # what stands between two quotation marks
+# All up to a comment. In quotes, "!" starts none. The mark in `5" nail` opens no quotes.
+_BEFORE_COMMENT = rf'(?:[^\\!"\n]++|\\.|(?<=[\s:=])"{_QUOTED}"?|")*+'
+_WHOLE_LINE = re.compile(rf"({_BEFORE_COMMENT}[^\n]*+)\n?", re.DOTALL)  # in a comment, a backslash escapes nothing
+_OPENS_QUALIFIERS = r"\s*+(?:[\w:./\#-]++\s*+=|\}\s*+(?:!|$))"  # after a brace: a name and "=", or nothing at all
 _CLAUSE = re.compile(
-    r"""([\w-]+):\s*                                              # the tag
-    ((?:"(?:[^"\\]++ | \\.)*+")?+                                 # the text: perhaps a quotation, which holds anything,
-     (?:[^\\!{]++ | \\. | \{(?!\s*+[\w:./\#-]++\s*+=))*+)         # and the rest, in which a brace may be only a brace
-    (?:\{(.*)\})?                                                 # the qualifiers""",
+    rf"""([\w./-]++):\s*                                          # the tag
+    ((?:"{_QUOTED}")?+                                            # the text: perhaps a quotation, which holds anything,
+     (?:[^\\!{{]++ | \\. | \{{(?!{_OPENS_QUALIFIERS}))*+)         # and the rest, in which a brace may be only a brace
+    (\{{{_BEFORE_COMMENT})?                                       # the qualifiers""",
     re.VERBOSE,
 )
-_QUOTATION = re.compile(r'"((?:[^"\\]++|\\.)*+)')
-_QUALIFIER = re.compile(r'\b(\w++)\s*+=\s*+"?([^",]*)')  # without \b, a long word is tried from each of its letters
+_QUOTATION = re.compile(f'"({_QUOTED})')
+# Without the look behind, a long name is tried from each of its letters.
+_QUALIFIER = re.compile(rf'(?<=[\s{{,"])([^\s{{,"=]++)\s*+=\s*+(?:"({_QUOTED})|([^\s,}}]*+))')
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 
 
@@ -41,7 +45,7 @@ class OboClause(NamedTuple):
 
     @property
     def qualifiers(self) -> dict[str, str]:
-        return dict(_QUALIFIER.findall(self.qualifier_text))
+        return {name: quoted or bare for name, quoted, bare in _QUALIFIER.findall(self.qualifier_text)}
 
     @property
     def quotation(self) -> str:
@@ -60,6 +64,10 @@ class OboFrame(NamedTuple):
         """Return the text of each clause with this tag."""
         return [clause.text for clause in self.clauses if clause.tag == tag]
 
+    def affirms(self, tag: str) -> bool:
+        """Whether a clause with this tag says true."""
+        return any(text.lower() == "true" for text in self.texts(tag))
+
 
 def parse_frames(text: str, name: str) -> list[OboFrame]:
     """Return the header and then the frames. Each frame of a known kind has one id, which no other of its kind has."""
@@ -67,11 +75,12 @@ def parse_frames(text: str, name: str) -> list[OboFrame]:
     for number, line in whole_lines(text):
         clause = _CLAUSE.match(line)
         if clause:
-            frames[-1].clauses.append(OboClause(clause[1], clause[2].strip(), clause[3] or "", number))
+            frames[-1].clauses.append(OboClause(clause[1].lower(), clause[2].strip(), clause[3] or "", number))
             continue
         before_comment = line.partition("!")[0].strip()
-        if _FRAME_START.fullmatch(before_comment):
-            kind = before_comment.title()
+        start = _FRAME_START.fullmatch(before_comment)
+        if start:
+            kind = f"[{start[1].rstrip().title()}]"
             frames.append(OboFrame(kind if kind in FRAME_KINDS else before_comment, []))
         elif before_comment and not line.startswith("#"):
             raise syntax_error(name, "OBO", number, f"{line[:60]!r} is no `tag: value`")
@@ -80,26 +89,14 @@ def parse_frames(text: str, name: str) -> list[OboFrame]:
 
 def whole_lines(text: str) -> Iterator[tuple[int, str]]:
     """Yield each line with those that continue it, and the number of its first."""
-    pieces: list[str] = []
-    for number, raw_line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        line = raw_line.rstrip()
-        if line.endswith("\\") and _goes_on(line, is_first=not pieces):
-            pieces.append(line[:-1])
-        elif pieces:
-            yield number - len(pieces), "".join([*pieces, line]).strip()
-            pieces = []
-        else:
-            yield number, line.lstrip()
-    if pieces:
-        yield number + 1 - len(pieces), "".join(pieces).strip()
-
-
-def _goes_on(line: str, *, is_first: bool) -> bool:
-    """Whether the backslash that ends a line escapes its line break. It may be escaped itself, or be in a comment."""
-    if is_first:
-        return _BEFORE_COMMENT.sub("", line, count=1) == "\\"
-    backslashes = len(line) - len(line.rstrip("\\"))
-    return backslashes % 2 == 1
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\\\n" not in text:  # as in nearly every file, and splitting is faster
+        yield from enumerate(map(str.strip, text.split("\n")), 1)
+        return
+    number = 1
+    for line in _WHOLE_LINE.findall(text):
+        yield number, line.replace("\\\n", "").strip()
+        number += 1 + line.count("\n")
 
 
 def _merged(frames: list[OboFrame], name: str) -> list[OboFrame]:

@@ -202,3 +202,57 @@ def test_a_class_level_relation_links_to_the_class_itself(load):
     graph = load("[Term]\nid: T:1\nrelationship: lacks T:2\n\n[Typedef]\nid: lacks\nis_class_level: true\n")
     [inclusion] = [axiom for axiom in graph.axioms if isinstance(axiom, ax.SubClassOf)]
     assert inclusion.parent == ex.HasValue(ex.Role(graph["lacks"].iri), ex.Individual(graph["T:1"].iri[:-1] + "2"))
+
+
+@pytest.mark.parametrize(
+    ("qualifiers", "restriction"),
+    [
+        ("{}", "r some T_2"),
+        ('{comment="wrong, cardinality=0"}', "r some T_2"),
+        (r'{note="says \"x\" maxCardinality=0"}', "r some T_2"),
+        ('{source="a"} ! was {cardinality=0}', "r some T_2"),
+        ('{http://example.org/cardinality="0"}', "r some T_2"),
+        ("{ all_only = true }", "r only T_2"),
+        ('{source="a!b", cardinality="2"} ! two', "r exactly 2 T_2"),
+    ],
+)
+def test_only_a_qualifier_qualifies(load, qualifiers, restriction):
+    graph = load(f"[Term]\nid: T:1\nrelationship: r T:2 {qualifiers}")
+    assert list(map(str, graph.axioms)) == [f"T_1 SubClassOf {restriction}"]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "name: ends in a space\\ ",
+        'name: 5" nail ! see C:\\',
+        "name: two \\\n lines ! see C:\\",
+        "my.tag: unknown",
+        "[Other.Stanza]\nis_a: T:3\n[ Term ]\nid: T:1",
+    ],
+)
+def test_an_odd_line_leaves_the_next_alone(load, before):
+    graph = load(f"[Term]\nid: T:1\n{before}\nis_a: T:2")
+    assert graph["T:1"].parents == [graph["T:2"]]
+
+
+@pytest.mark.parametrize(
+    "header", ["ontology: t\n" + "remark: long\n" * 1000, "saved_by:me\n", "[Annotation]\nid: a\n"], ids=len
+)
+def test_the_header_need_not_start_with_the_format_version(load, header):
+    assert "T:1" in load(header + "[Term]\nid: T:1")
+
+
+def test_an_id_space_may_have_escapes(load):
+    assert load("idspace: T http\\://example.org/t#\n[Term]\nid: T:1")["T:1"].iri == "http://example.org/t#1"
+
+
+def test_a_metadata_tag_only_annotates_under_either_of_its_ids(load):
+    typedef = "[Typedef]\nid: never_in\nxref: RO:1\nis_metadata_tag: TRUE\n"
+    assert not load(typedef + "[Term]\nid: T:1\nrelationship: RO:1 T:2\nrelationship: never_in T:3").axioms
+
+
+def test_a_definition_with_one_member_comes_back(load, tmp_path):
+    graph = load("[Term]\nid: T:1\nunion_of: T:2")
+    regr.save_ontology(graph, tmp_path / "saved.owl")
+    assert regr.load_ontology(tmp_path / "saved.owl").axioms == graph.axioms
