@@ -1,5 +1,6 @@
 """What one ontology file holds, the limits on it, and the errors of reading it. Every parser shares these."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ TOO_DEEP = f"it nests an expression more than {MAX_DEPTH} levels deep. Give a na
 LABELS = (RDFS + "label", SKOS + "prefLabel")
 NO_LANGUAGE = "und"  # the tag of a label that finds a concept but is not its title
 IMPORTS = OWL + "imports"
+_LANGUAGE_TAG = re.compile(r"[a-z]++(?:-[a-z0-9]++)*+")
 
 Node: TypeAlias = str | Value  # an IRI, a blank node (`_:...`) or a literal
 Triple: TypeAlias = tuple[str, str, Node]
@@ -105,8 +107,14 @@ def data_value(text: str, datatype: str = "", language: str = "") -> Value:
         if "@" in text:
             text, _, language = text.rpartition("@")
     if language:
-        return Value(text, RDF + "langString", language.lower())
+        return Value(text, RDF + "langString", language_tag(language))
     return Value(text, datatype or XSD + "string")
+
+
+def language_tag(written: str) -> str:
+    """Return a tag that every syntax can hold. XML takes any text there, and files have locales such as `en_US`."""
+    tag = written.strip().lower().replace("_", "-")
+    return tag if _LANGUAGE_TAG.fullmatch(tag) else NO_LANGUAGE
 
 
 def _subexpressions(terms: list[Term]) -> list[Term]:

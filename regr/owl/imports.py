@@ -13,12 +13,13 @@ from os import PathLike
 from os.path import isfile
 from pathlib import Path
 from typing import TypeAlias
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from regr.errors import OntologyError
+from regr.graph.aliases import OBO
 from regr.owl.document import OntologyDocument, ReadError
 from regr.owl.syntaxes import parse_xml, read_content, read_file
-from regr.rdf.iris import local_name, resolve
+from regr.rdf.iris import resolve
 from regr.storage.compression import format_suffix, open_bytes
 
 Location: TypeAlias = str | PathLike[str]
@@ -27,6 +28,8 @@ Imports: TypeAlias = Location | Iterable[Location] | Mapping[str, Location] | No
 _CATALOG = "catalog-v001.xml"
 _RDF_EXTENSIONS = (".owl", ".rdf", ".rdfs", ".xml", ".ttl", ".n3", ".nt", ".jsonld", ".json")
 _EXTENSIONS = (*_RDF_EXTENSIONS, ".owx", ".ofn", ".omn", ".obo")
+# The path follows no host, or localhost. Some Windows programs put the drive where the host belongs.
+_FILE_IRI = re.compile(r"(?i)file:(?://(?:localhost)?(?=/)|//(?=[a-z]:))?(?P<path>[^?#]*)")
 _HEAD_BYTES = 1 << 16  # how far into a file its own IRI is looked for before the file is parsed
 
 
@@ -61,7 +64,8 @@ def with_imports(
         for iri in document.imports:
             if any(_declares(known, iri) for known in documents):
                 continue
-            found = finder.find(iri, folders)
+            # A file such as core.owl may import a namesake from another folder, and is not that import itself.
+            found = next((file for file in finder.candidates(iri, folders) if file != files[place]), None)
             if found:
                 include(found)
             else:
@@ -99,12 +103,11 @@ class _ImportFinder:
             self.parsed[file] = read_file(file)
         return self.parsed[file]
 
-    def find(self, iri: str, beside: list[Path]) -> Path | None:
-        """Return the best file for an import. `beside` holds the folders of the files that ask for it."""
-        return next(self._candidates(iri, beside), None)
+    def candidates(self, iri: str, beside: list[Path]) -> Iterator[Path]:
+        """Yield the files that may hold an import, in the order above. Each place is searched only if it is reached.
 
-    def _candidates(self, iri: str, beside: list[Path]) -> Iterator[Path]:
-        """Yield the files that may hold an import, in the order above. Each place is searched only if it is reached."""
+        `beside` holds the folders of the files that ask for it.
+        """
         if _canonical(iri) in self._mapped:
             yield self._mapped[_canonical(iri)]
         yield from (file for file in self.given_files if _is_named_after(file, iri))
@@ -117,13 +120,13 @@ class _ImportFinder:
     def _in_folder(self, iri: str, folder: Path) -> Iterator[Path]:
         """Yield a folder's files for an import: by a `file:` IRI, then by name, and then by what they declare."""
         # A `file:` IRI is followed only within the folder, so that an ontology cannot make us read just any file.
-        pointed = _file_of(iri)
-        if pointed and pointed.is_relative_to(folder) and _is_file(pointed):
-            yield pointed
+        yield from (file for file in _files_at(iri, folder) if file.is_relative_to(folder))
         files = [file.resolve() for file in sorted(folder.iterdir()) if file.is_file()]
+        name = _file_name(iri)
+        files.sort(key=lambda file: _file_name(file.as_uri()) != name)  # core.owl before core.obo
         for file in files:
             # A file with the right name but another IRI is another ontology: many are called core.owl.
-            if _is_named_after(file, iri) and (pointed or self._may_be(file, iri)):
+            if _is_named_after(file, iri) and (_FILE_IRI.match(iri) or self._may_be(file, iri)):
                 yield file
         for file in files:
             if format_suffix(file) in _EXTENSIONS and self._holds(file, iri):
@@ -139,7 +142,7 @@ class _ImportFinder:
         try:
             with open_bytes(file) as stream:
                 head = stream.read(_HEAD_BYTES)
-            return _canonical(iri).encode() in head and _declares(self.read(file), iri)
+            return _mentions(head, iri) and _declares(self.read(file), iri)
         except (OSError, ReadError):
             return False  # a neighbour that nothing pointed to; the import is reported as missing
 
@@ -158,23 +161,31 @@ def _catalogued(iri: str, folder: Path) -> Iterator[Path]:
     for entry in parse_xml(read_content(catalog), str(catalog)).iter("{*}uri"):
         if _canonical(entry.get("name", "")) == _canonical(iri):
             base = resolve(entry.base or "", catalog.as_uri())
-            file = _file_of(resolve(entry.get("uri", ""), base))
-            if file and _is_file(file):
-                yield file
+            yield from _files_at(resolve(entry.get("uri", ""), base), folder)
 
 
-def _file_of(iri: str) -> Path | None:
-    """Return the path of a `file:` IRI that names no other host."""
-    if not re.match("file:(///|/[^/])", iri) or "\0" in unquote(iri):
+def _files_at(iri: str, folder: Path) -> list[Path]:
+    """Return the file of a `file:` IRI, and then its compressed copy, as far as they exist."""
+    path = _path_of(iri)
+    if path is None:
+        return []
+    # Unlike os.path, Path.is_file raises for a name that is too long.
+    return [file.resolve() for file in (folder / path, folder / f"{path}.gz") if isfile(file)]  # noqa: PTH113
+
+
+def _path_of(iri: str) -> str | None:
+    """Return the path of a `file:` IRI that names no other host. That of `file:core.owl` is relative."""
+    parts = _FILE_IRI.match(iri.replace("%5C", "/"))  # a backslash, from Windows
+    if not parts or unquote(parts["path"]).replace("\\", "/").startswith("//"):
         return None
     from urllib.request import url2pathname  # it knows Windows' drives, and is slow to import
 
-    return Path(url2pathname(urlsplit(iri).path)).resolve()
+    return url2pathname(parts["path"])
 
 
 def _canonical(iri: str) -> str:
-    """Return an IRI without the parts in which spellings of one ontology differ: scheme, extension and last mark."""
-    bare = re.sub("^https?://", "", iri.strip()).rstrip("#/").removesuffix(".gz")
+    """Return an IRI without what differs between spellings of one ontology: scheme, escapes, extension, last mark."""
+    bare = re.sub("^https?://", "", unquote(iri.strip())).rstrip("#/").removesuffix(".gz")
     for extension in _EXTENSIONS:
         if bare.endswith(extension):
             return bare.removesuffix(extension)
@@ -182,13 +193,26 @@ def _canonical(iri: str) -> str:
 
 
 def _declares(document: OntologyDocument, iri: str) -> bool:
-    return _canonical(iri) in map(_canonical, document.iris)
+    alike = [own for own in document.iris if _canonical(own) == _canonical(iri)]
+    if _FILE_IRI.match(iri):  # on the web, pets.ttl and pets.owl are one ontology. On a disk they are two files
+        return _file_name(iri) in map(_file_name, alike)
+    return bool(alike)
+
+
+def _mentions(head: bytes, iri: str) -> bool:
+    """Whether the start of a file may hold an IRI. Its plain parts are the same however it is encoded or escaped."""
+    text = head.replace(b"\0", b"").decode("latin-1")
+    bare = _canonical(iri)
+    as_in_obo = bare.replace(_canonical(OBO) + "/", "ontology: ")
+    return as_in_obo in text or all(part in text for part in re.findall(r"[\w./-]+", bare, re.ASCII))
+
+
+def _file_name(iri: str) -> str:
+    """Return the end of an IRI or of a Windows path, in lower case and without .gz."""
+    last = re.split("[/#:]|%5c", iri.strip().lower().rstrip("#/"))[-1]
+    return unquote(last).lower().removesuffix(".gz")
 
 
 def _is_named_after(file: Path, iri: str) -> bool:
-    has_its_name = _canonical(file.name.lower()) == local_name(_canonical(iri)).lower()
+    has_its_name = _canonical(_file_name(file.as_uri())) == _canonical(_file_name(iri))
     return has_its_name and format_suffix(file) in _EXTENSIONS
-
-
-def _is_file(path: Path) -> bool:
-    return isfile(path)  # noqa: PTH113  # Path.is_file raises for a name that is too long

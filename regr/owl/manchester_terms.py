@@ -32,7 +32,13 @@ _CARDINALITIES: dict[str, type[ex.AtLeast | ex.AtMost | ex.Exactly]] = {
     "max": ex.AtMost,
     "exactly": ex.Exactly,
 }
-_FACETS = {">=": "minInclusive", ">": "minExclusive", "<=": "maxInclusive", "<": "maxExclusive"}
+_SIGNS = {">=": "minInclusive", ">": "minExclusive", "<=": "maxInclusive", "<": "maxExclusive"}
+_FACETS = {
+    **{sign: XSD + name for sign, name in _SIGNS.items()},
+    **{name: XSD + name for name in _SIGNS.values()},
+    **{name: XSD + name for name in ("length", "minLength", "maxLength", "pattern", "totalDigits", "fractionDigits")},
+    "langRange": RDF + "langRange",
+}
 _EQUALITY_ATOMS: dict[str, type[swrl.SameAtom | swrl.DifferentAtom]] = {
     "SameAs": swrl.SameAtom,
     "sameAs": swrl.SameAtom,
@@ -150,7 +156,11 @@ class Expressions(Tokens):
         if self.next == "(":
             expression = self._primary(data=False)
             return swrl.ClassAtom(expression, *self._arguments(count=1))
+        word = self.next
         role = self.role()
+        if self.next == "[":  # a data range needs no brackets around it: integer[>= 18](?age)
+            datatype = self._short_datatype(word, role.iri, data=True) or role.iri
+            return swrl.ClassAtom(self._class_or_datatype(datatype, data=True), *self._arguments(count=1))
         arguments = self._arguments()
         if role.iri.startswith(self.prefixes["swrlb"]) or len(arguments) > 2:
             return swrl.BuiltInAtom(role.iri, arguments)
@@ -237,9 +247,11 @@ class Expressions(Tokens):
 
     def _facet(self) -> tuple[str, Value]:
         """Take a limit on a datatype, such as `>= 18`, and return its facet's IRI and its bound."""
-        word = self.take()
-        namespace = RDF if word == "langRange" else XSD
-        return namespace + _FACETS.get(word, word), self.value()
+        if self.next in _FACETS:
+            return _FACETS[self.take()], self.value()
+        if ":" not in self.next:
+            self.unexpected("a facet, such as '>=' or 'length'")
+        return self.entity(), self.value()
 
     def _restriction(self, role: AnyRole) -> Expression | None:
         """Take the rest of a restriction on a property that was just taken, if one follows."""

@@ -17,10 +17,11 @@ from regr.owl.rdf_xml import RDF_ABOUT, parse_rdf_xml
 from regr.owl.structural import parse_functional, parse_owl_xml
 from regr.owl.triples import parse_rdf
 from regr.rdf.namespaces import OWL, RDF
-from regr.storage.compression import open_bytes
+from regr.storage.compression import is_gzip, open_bytes
 from regr.storage.reads import note_read
 
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ")  # how gzip, zip and xz begin
+_UTF16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
 _COMMENTS = re.compile(r"(?:\s+|[#!][^\r\n]*)*+")
 _OPENING_LENGTH = 10_000
 # How each kind of file begins, after its comments. The first that matches counts.
@@ -30,7 +31,7 @@ _OPENINGS = {
     "JSON-LD": r"\{|\[\s*\{",
     "functional syntax": r"(Prefix|Ontology)\s*\(",
     "Manchester syntax": r"(Prefix|Ontology|Class|(Object|Data|Annotation)Property|Datatype|Individual):",
-    "OBO": r"\[(Term|Typedef|Instance)\]|format-version:|(?s:[a-z-]+:\s.*\[(Term|Typedef)\])",
+    "OBO": r"(?is:format-version:|(data-version|ontology):\s|(([a-z][\w-]*+:|\[\w++\]).*)?\[(Term|Typedef|Instance)\])",
     "Git LFS": r"version https://git-lfs",
     "Turtle": r"",
 }
@@ -43,7 +44,9 @@ _NO_ONTOLOGY = {
 
 def read_file(path: Path) -> OntologyDocument:
     """Parse one ontology file, without its imports."""
-    document = _parse(read_content(path), str(path), path.resolve().as_uri())
+    file = path.resolve()
+    unpacked = file.with_suffix("") if is_gzip(file) else file  # so that compressing a file changes none of its IRIs
+    document = _parse(read_content(path), str(path), unpacked.as_uri())
     document.check_depth()
     return document
 
@@ -75,12 +78,16 @@ def parse_xml(content: bytes, name: str) -> etree._Element:
             raise ReadError(name, _xml_fault(faults[0].message), faults[0].line) from error
         if not errors:
             raise ReadError(name, _xml_fault(str(error.msg)), error.lineno) from error
-    # It also stops reporting after 100 complaints. So another parser vouches for the file before it is told to go on.
+    # It also stops reporting after 100 complaints. So another parser vouches for the file that it is told to go on in.
     try:
-        expat.ParserCreate().Parse(content.lstrip(), True)
-    except (expat.ExpatError, ValueError, LookupError) as error:  # the last two are about the encoding
+        root = etree.fromstring(content.lstrip(), _xml_parser(recover=True))
+        encoding = "utf-16" if content.startswith(_UTF16_MARKS) else etree.ElementTree(root).docinfo.encoding
+        # expat knows few encodings and not all letters, so it gets each letter outside ASCII as a name: _u65e5.
+        text = content.lstrip().decode(encoding).removeprefix("\ufeff")
+        expat.ParserCreate("US-ASCII").Parse(text.encode("ascii", "backslashreplace").replace(b"\\", b"_"), True)
+    except (SyntaxError, expat.ExpatError, ValueError, LookupError) as error:  # the last two are about the encoding
         raise ReadError(name, _xml_fault(str(error))) from error
-    return etree.fromstring(content.lstrip(), _xml_parser(recover=True))
+    return root
 
 
 def _xml_parser(*, recover: bool) -> etree.XMLParser:
@@ -119,7 +126,7 @@ def _syntax_of(content: bytes, name: str) -> str:
 
 
 def _decode(content: bytes, name: str, syntax: str) -> str:
-    is_utf16 = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    is_utf16 = content.startswith(_UTF16_MARKS)
     try:
         return content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:

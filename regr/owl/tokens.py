@@ -13,8 +13,8 @@ PREDECLARED_PREFIXES = {**STANDARD_PREFIXES, "swrlb": SWRLB}
 _TOKEN = re.compile(
     r"""(?:\s+|\#[^\r\n]*)*+               # spaces and comments before it
     ( "(?:[^"\\]++|\\.)*+"(?:@[\w-]+)?     # a string
-    | <(?![-+.\d"][^\s<>]*[,\[]>)          # not a bound up to the next one, as in integer[<5,>0], but
-      [^\s<>=][^\s<>]*>                    # an IRI
+    | <(?![-+.\d][^\s<>]*[,\[]\s*+>)       # not a bound up to the next one, as in integer[<5,>0], but
+      [^\s<>="][^\x00-\x20<>]*+>           # an IRI, which may hold a space from outside ASCII
     | \^\^ | <= | >= | ->
     | (?:[^\s()\[\]{},<>="^\\]|\\.)++      # a keyword, a prefixed name or a number
     | . | $ )""",

@@ -7,8 +7,18 @@ from typing import Any
 from pyoxigraph import BlankNode, NamedNode, RdfFormat, parse
 
 from regr.graph.expressions import Value
-from regr.owl.document import IMPORTS, MAX_DEPTH, TOO_DEEP, Node, OntologyDocument, ReadError, Triple, is_blank
-from regr.rdf.iris import escape_iri
+from regr.owl.document import (
+    IMPORTS,
+    MAX_DEPTH,
+    TOO_DEEP,
+    Node,
+    OntologyDocument,
+    ReadError,
+    Triple,
+    is_blank,
+    language_tag,
+)
+from regr.rdf.iris import resolve
 from regr.rdf.namespaces import OWL, RDF_TYPE
 
 # TriG is a superset of Turtle and of N-Triples.
@@ -30,7 +40,7 @@ def parse_rdf(text: str, syntax: str, name: str, base: str) -> OntologyDocument:
     """
     if syntax in _BRACKETS and _nesting(text, syntax) > _MAX_NESTING:
         raise ReadError(name, TOO_DEEP)
-    nodes: Any = _NodeCache()
+    nodes: Any = _NodeCache(base)
     try:
         # Lenient, because published files have IRIs and rdf:IDs that the grammar forbids and that Protégé accepts.
         quads = parse(text, _FORMATS[syntax], base_iri=base, lenient=True)
@@ -46,18 +56,20 @@ def parse_rdf(text: str, syntax: str, name: str, base: str) -> OntologyDocument:
 class _NodeCache(dict[Any, Node]):
     """Our node for each of the parser's. Blank nodes are numbered as they appear, so no run differs from another."""
 
-    def __init__(self) -> None:
+    def __init__(self, base: str) -> None:
         super().__init__()
+        self._base = base
         self.quoted: dict[Value, Any] = {}
 
     def __missing__(self, parsed: Any) -> Node:
         node: Node
         if isinstance(parsed, NamedNode):
-            node = escape_iri(parsed.value)
+            node = resolve(parsed.value, self._base)  # the parser leaves a namespace such as xmlns="#" relative
         elif isinstance(parsed, BlankNode):
             node = f"_:b{len(self)}"
         elif hasattr(parsed, "datatype"):
-            node = Value(parsed.value, parsed.datatype.value, parsed.language or "")
+            language = parsed.language
+            node = Value(parsed.value, parsed.datatype.value, language_tag(language) if language else "")
         else:
             node = Value(str(parsed))  # a quoted triple, which can only annotate
             self.quoted[node] = (self[parsed.subject], self[parsed.predicate], self[parsed.object])

@@ -3,7 +3,7 @@
 import gzip
 from datetime import UTC, date, datetime, time
 from io import BytesIO
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import pytest
 
@@ -31,7 +31,7 @@ def load(tmp_path):
 @pytest.mark.parametrize("odd", ['xmlns:a="http://https://example.org/"', 'xmlns:a="a b%"', MANY], ids=len)
 def test_an_odd_namespace_is_read_and_hides_no_fault(load, odd):
     assert list(map(str, load(XML % (odd, "")).axioms)) == ["Leek SubClassOf Plant"]
-    for broken in ((XML % (odd, ""))[:-12], XML % (odd, "<owl:Class>"), XML % (odd, "&unknown;")):
+    for broken in ((XML % (odd, ""))[:-12], XML % (odd, "<owl:Class>"), XML % (odd, "&unknown;"), f"<a {odd} b"):
         with pytest.raises(regr.OntologyError):
             load(broken)
 
@@ -40,6 +40,36 @@ def test_a_namespace_outside_ascii_names_elements(load):
     graph = load(XML % ('xmlns="http://example.org/Gemüse#"', '<Leek rdf:about="#mine"/>'))
     assert "mine Type Leek" in map(str, graph.axioms)
     assert graph["Leek"].iri == "http://example.org/Gemüse#Leek"
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "EUC-JP", "GB2312", "UTF-16", "UTF-8"])
+def test_a_namespace_outside_ascii_is_read_in_any_encoding(tmp_path, encoding):
+    body = XML.replace("Gemüse", "日本") % ('xmlns="http://example.org/日本#"', '<Leek rdf:about="#mine"/>')
+    (tmp_path / "o").write_text(f'<?xml version="1.0" encoding="{encoding}"?>{body}', encoding=encoding)
+    assert regr.load_ontology(tmp_path / "o")["Leek"].iri == "http://example.org/日本#Leek"
+
+
+def test_elements_may_be_named_in_any_script(load):
+    graph = load(XML % ('xmlns="http://example.org/Gemüse#"', '<ሰው rdf:about="#mine"/>'))
+    assert "mine Type ሰው" in map(str, graph.axioms)
+
+
+def test_a_relative_namespace_is_resolved(load):
+    body = '<owl:ObjectProperty rdf:about="#by"/><Leek rdf:about="#mine"><by rdf:resource="#me"/></Leek>'
+    absolute = load(XML % ('xmlns="http://example.org/Gemüse#"', body))
+    assert load(XML % ('xmlns="#"', body)).axioms == absolute.axioms
+
+
+@pytest.mark.parametrize("suffix", [".owl", ".ttl", ".jsonld", ".ofn"])
+@pytest.mark.parametrize("language", ["en_US", "en us", "1"])
+def test_odd_language_tags_and_spaces_outside_ascii_are_saved(load, tmp_path, suffix, language):
+    body = f"""<owl:DatatypeProperty rdf:about="#name"/><owl:Class rdf:about="#a\u3000b\xa0c"/>
+    <Leek rdf:about="#mine"><name xml:lang="{language}">Lee</name></Leek>"""
+    graph = load(XML % ('xmlns="http://example.org/Gemüse#"', body))
+    regr.save_ontology(graph, tmp_path / f"out{suffix}")
+    again = regr.load_ontology(tmp_path / f"out{suffix}")
+    assert again.axioms == graph.axioms
+    assert "a\u3000b\xa0c" in again
 
 
 def test_a_mistyped_namespace_is_not_written():
@@ -68,6 +98,15 @@ def test_facets_need_no_spaces(load, facets):
     assert load(text % facets.replace(" ", "")).axioms == load(text % facets).axioms
 
 
+def test_a_facet_is_a_known_word_or_an_iri(load):
+    text = "Ontology: DataProperty: d Class: A EquivalentTo: d some integer[%s 5]"
+    for facet in ("minInclusive", "xsd:minInclusive", f"<{XSD}minInclusive>"):
+        assert load(text % facet).axioms == load(text % ">=").axioms
+    for facet in ("=", "minimum"):
+        with pytest.raises(regr.OntologyError, match=f"expected a facet.*'{facet}'"):
+            load(text % facet)
+
+
 @pytest.mark.parametrize(
     ("text", "datatype", "value"),
     [
@@ -81,11 +120,11 @@ def test_dates_as_xml_schema_has_them(text, datatype, value):
     assert from_lexical(text, XSD + datatype) == value
 
 
-def test_a_file_iri_keeps_its_drive_on_windows(monkeypatch):
+@pytest.mark.parametrize("start", ["file:///", "file://", "file:/", "file:", "FILE://localhost/"])
+def test_a_file_iri_keeps_its_drive_on_windows(monkeypatch, start):
     windows = pytest.importorskip("nturl2path")
     monkeypatch.setattr("urllib.request.url2pathname", windows.url2pathname)
-    monkeypatch.setattr(Path, "resolve", lambda path: path)
-    found = imports._file_of("file:///C:/my%20files/core.owl")
+    found = imports._path_of(f"{start}C:/my%20files/core.owl")
     assert PureWindowsPath(found) == PureWindowsPath(r"C:\my files\core.owl")
 
 
@@ -95,3 +134,57 @@ def test_an_ontology_and_its_imports_may_be_compressed(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(core))
     (tmp_path / "top.gz").write_bytes(gzip.compress(b"Ontology(<urn:top> Import(<http://example.org/core>))"))
     assert list(map(str, regr.load_ontology(tmp_path / "top.gz").axioms)) == ["A SubClassOf B"]
+
+
+CORE = b"Ontology(<urn:core> SubClassOf(<urn:A> <urn:B>))"
+
+
+@pytest.mark.parametrize(
+    ("iri", "name"),
+    [
+        ("file://C:/my%20files/core%20v2.owl", "core v2.owl"),
+        ("file:C:/files/CORE.OWL", "CORE.OWL"),
+        ("file:///C:\\files\\core.owl", "core.owl"),
+        ("file://server/share/core.owl", "core.owl"),
+        ("file:parts/100%25.owl", "parts/100%.owl"),
+        ("FILE://localhost{folder}/parts/core.owl", "parts/core.owl"),
+        ("parts/core.owl", "parts/core.owl.gz"),
+    ],
+)
+def test_a_file_iri_is_followed_as_programs_write_it(load, tmp_path, iri, name):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "core.obo").write_text("[Term]\nid: other:1\nis_a: other:2")
+    (tmp_path / name).write_bytes(gzip.compress(CORE) if name.endswith(".gz") else CORE)
+    iri = iri.format(folder=tmp_path.as_uri().removeprefix("file://"))
+    assert list(map(str, load(f"Ontology(Import(<{iri}>))").axioms)) == ["A SubClassOf B"]
+
+
+def test_a_file_is_not_taken_for_the_namesake_that_it_imports(load, tmp_path):
+    with pytest.warns(UserWarning, match="upper/core.owl, which was not found"):
+        load("Ontology(<urn:top> Import(<file:///C:/upper/core.owl>))", "core.owl")
+    (tmp_path / "core.owl").write_bytes(CORE)
+    graph = load("Ontology(<core.ofn> Import(<core.owl>))", "core.ofn")
+    assert list(map(str, graph.axioms)) == ["A SubClassOf B"]
+
+
+def test_compressing_an_import_changes_no_iri(load, tmp_path):
+    (tmp_path / "core.ofn.gz").write_bytes(gzip.compress(b"Ontology(SubClassOf(<#B> <#C>))"))
+    graph = load("Ontology(Import(<core.ofn>) SubClassOf(<#A> <core.ofn#B>))")
+    assert graph["C"] in regr.Taxonomy(graph).superclasses("A")
+
+
+@pytest.mark.parametrize(
+    ("iri", "text", "encoding"),
+    [
+        ("urn:core", CORE.decode(), "utf-16"),
+        (
+            "http://example.org/Gem%C3%BCse",
+            "Ontology(<http://example.org/Gemüse> Declaration(Class(<urn:A>)))",
+            "utf-8",
+        ),
+        ("http://purl.obolibrary.org/obo/go.owl", "ontology: go\n[Term]\nid: A", "utf-8"),
+    ],
+)
+def test_an_import_is_found_however_it_writes_its_iri(load, tmp_path, iri, text, encoding):
+    (tmp_path / "download.owl").write_text(text, encoding=encoding)
+    assert "A" in load(f"Ontology(Import(<{iri}>))")
