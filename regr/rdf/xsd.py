@@ -174,6 +174,12 @@ def to_lexical(value: object) -> tuple[str, str] | None:
     return None
 
 
+def zoned(value: Any) -> Any:
+    """Take a time with no zone as UTC, so that any two can be put in order. Any other value stays as it is."""
+    lacks_zone = isinstance(value, (datetime, time)) and value.tzinfo is None
+    return value.replace(tzinfo=UTC) if lacks_zone else value
+
+
 def _moment(text: str, python_type: Any) -> Any:
     """Read a date or a time, also in the two forms that XML Schema has and Python lacks."""
     if python_type is date:  # a date with a time zone stands for that day of the calendar
@@ -204,16 +210,11 @@ def _day(text: str) -> tuple[int, ...]:
 
 
 def _instant(text: str) -> Any:
-    return _zoned(_moment(text, datetime))
+    return zoned(_moment(text, datetime))
 
 
 def _time_of_day(text: str) -> Any:
-    return _zoned(_moment(text, time))
-
-
-def _zoned(moment: datetime | time) -> datetime | time:
-    """Take one with no zone as UTC, so that any two can be compared."""
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return zoned(_moment(text, time))
 
 
 # For each datatype: the pattern of its texts, its value space, and the way from a text to its value.

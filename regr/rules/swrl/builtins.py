@@ -9,6 +9,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from regr.errors import suggestion
@@ -16,6 +17,7 @@ from regr.graph.swrl import Variable
 from regr.rdf.iris import local_name
 from regr.rdf.namespaces import SWRLB
 from regr.rdf.regex import compile_pattern
+from regr.rdf.xsd import zoned
 from regr.rules.swrl import xpath
 from regr.rules.swrl.clauses import BuiltInCall, Hop, ResultKind, Terms
 from regr.rules.swrl.errors import BuiltInWarning, RuleError
@@ -51,6 +53,13 @@ def _on_text(function: Callable[..., Any], fewest: int, most: int = 0, kind: Res
 def _total(values: list[Any]) -> Any:
     total = sum(values)
     return math.fsum(values) if type(total) is float else total  # the same in any order of the facts
+
+
+def _extreme(pick: Callable[..., Any], values: list[Any]) -> Any:
+    try:
+        return pick(values)
+    except TypeError:  # Python cannot order a time that has a zone and one that has none
+        return pick(values, key=zoned)
 
 
 # `operator.pos` refuses text, which `*` would repeat and `==` would compare.
@@ -101,8 +110,8 @@ _PATTERN_PLACES = {"matches": 1, "replace": 2, "tokenize": 2}  # which argument 
 _AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
     "sum": _total,
     "count": lambda values: len(set(values)),
-    "min": min,
-    "max": max,
+    "min": partial(_extreme, min),
+    "max": partial(_extreme, max),
     "mean": lambda values: _total(values) / len(values),
 }
 IRIS = {name: SWRLB + name for name in _STANDARD} | {name: AGGREGATE_NAMESPACE + name for name in _AGGREGATES}
@@ -162,9 +171,15 @@ def guarded(call: BuiltInCall) -> Callable[..., Any]:
     A test has no result, and gives whether it holds.
     """
 
+    def apply(inputs: tuple[Any, ...]) -> Any:
+        try:
+            return call.function(*inputs)
+        except TypeError:  # Python can neither order nor subtract a time that has a zone and one that has none
+            return call.function(*map(zoned, inputs))
+
     def results(*inputs: Any) -> Any:
         try:
-            result = call.function(*inputs)
+            result = apply(inputs)
         except _MISTYPED:
             values = inputs[0] if call.packed else inputs
             types = " and ".join(sorted({type(value).__name__ for value in values}))

@@ -13,7 +13,7 @@ from regr.errors import InputError
 from regr.graph import expressions as ex
 from regr.graph.expressions import Value
 from regr.rdf.iris import local_name
-from regr.rdf.xsd import INTEGER_RANGES, PYTHON_TYPES, from_lexical
+from regr.rdf.xsd import INTEGER_RANGES, PYTHON_TYPES, from_lexical, zoned
 from regr.rules.swrl.errors import RuleError
 
 ValueTest: TypeAlias = Callable[[Any], bool]
@@ -64,8 +64,8 @@ def membership_test(data_range: ex.Expression) -> ValueTest:
             return lambda value: type(value) is python_type
         case ex.Facets(datatype, facets) if all(local_name(facet) in _FACETS for facet, _ in facets):
             is_of_type = membership_test(datatype)
-            limits = [(_FACETS[local_name(facet)], from_literal(limit)) for facet, limit in facets]
-            return lambda value: is_of_type(value) and all(holds(value, limit) for holds, limit in limits)
+            limits = [(_FACETS[local_name(facet)], zoned(from_literal(limit))) for facet, limit in facets]
+            return lambda value: is_of_type(value) and all(holds(zoned(value), limit) for holds, limit in limits)
         case ex.OneOf(members):
             listed = {from_literal(member) for member in members if isinstance(member, Value)}
             return listed.__contains__

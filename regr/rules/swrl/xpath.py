@@ -5,6 +5,7 @@ Regular expressions are Python's. A function raises TypeError for a value of the
 
 import math
 import re
+from datetime import datetime, time
 from typing import Any
 
 from regr.graph.expressions import Value
@@ -24,11 +25,13 @@ def text_of(value: Any) -> str:
 
 
 def concat(*values: Any) -> str:
-    """Join values of any type as text. A whole number has no ".0"."""
+    """Join values of any type as text. A whole number has no ".0", and a time is spelt as in XML Schema."""
     texts = []
     for value in values:
         if isinstance(value, str | Value):
             texts.append(text_of(value))
+        elif isinstance(value, datetime | time):
+            texts.append(value.isoformat().replace("+00:00", "Z"))
         else:
             texts.append(show(value).removesuffix(".0"))
     return "".join(texts)

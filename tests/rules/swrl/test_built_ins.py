@@ -1,5 +1,7 @@
 """Most cases are the examples of XPath Functions and Operators, which SWRL's built-ins refer to."""
 
+from datetime import datetime
+
 import pytest
 
 from regr.rules.swrl import BuiltInWarning, RuleError, Rules
@@ -126,3 +128,26 @@ def test_an_aggregate_waits_for_all_that_it_sums():
 def test_an_aggregate_over_its_own_conclusion_is_refused():
     with pytest.raises(RuleError, match="depend on its own conclusion, cost"):
         Rules("Part(?x), sum(?n, ?x, hasPart, cost) -> cost(?x, ?n)")
+
+
+def test_a_time_with_no_zone_is_ordered_as_utc():
+    noon = '"2020-01-01T13:00:00+01:00"^^xsd:dateTime'
+    rules = Rules(f"""
+        at(?x, ?t) ^ lessThan(?t, {noon}) -> Early(?x)
+        at(?x, ?t) ^ dateTime[> {noon}](?t) -> Late(?x)
+        Both(?x) ^ max(?t, ?x, at) -> last(?x, ?t)
+        stringConcat(?s, "at ", "2020-01-01T12:00:00Z"^^xsd:dateTime) ^ Both(?x) -> text(?x, ?s)
+        at(c, {noon})
+    """)
+    before, after = (datetime.fromisoformat(f"2020-01-01T{clock}") for clock in ("11:30", "12:30"))
+    facts = rules.run([("at", "a", before), ("at", "b", after), ("at", "c", after), ("Both", "c")])
+    assert (facts["Early"], sorted(facts["Late"])) == (["a"], ["b", "c"])
+    assert facts["last"] == [("c", after)]
+    assert facts["text"] == [("c", "at 2020-01-01T12:00:00Z")]
+
+
+def test_a_data_range_is_an_atom_as_protege_writes_it(tmp_path):
+    (tmp_path / "o.omn").write_text("DataProperty: age Rule: age(?x, ?a), xsd:integer[<18,>0](?a) -> Child(?x)")
+    rules = Rules(tmp_path / "o.omn", "age(?x, ?a), integer[>= 18](?a) -> Adult(?x)")
+    facts = rules.run([("age", "ann", 17), ("age", "bob", 18)])
+    assert (facts["Child"], facts["Adult"]) == (["ann"], ["bob"])
