@@ -6,7 +6,8 @@ from regr.sensor.features import ConcatSensor, DistanceSensor, PoolSensor, Windo
 from regr.sensor.fitted import Examples, FittedLearner
 from regr.sensor.images import JitterSensor
 from regr.sensor.labels import LabelSensor
-from regr.sensor.neural import DenseLearner, LogisticRegressionLearner, ModuleLearner, RNNLearner, TorchLearner
+from regr.sensor.modules import ModuleLearner, TorchLearner
+from regr.sensor.neural import DenseLearner, LogisticRegressionLearner, RNNLearner
 from regr.sensor.readers import FunctionSensor, ReaderSensor, SplitSensor
 from regr.sensor.spans import word_spans
 from regr.sensor.stretches import BetweenSensor, CoverSensor

@@ -21,7 +21,7 @@ from regr.graph import Property
 from regr.sensor.base import Node, SensorError
 from regr.sensor.batch import Batch
 from regr.sensor.columns import Column, split
-from regr.sensor.neural import TorchLearner
+from regr.sensor.modules import TorchLearner
 from regr.sensor.rows import RowIndex
 from regr.sensor.subwords import NO_OWNER, SubwordWindow, cut_windows, group_by_length
 from regr.sensor.text import as_text, texts_by_row

@@ -20,7 +20,7 @@ from regr.sensor.base import InputType, Node, Sensor
 from regr.sensor.batch import Batch
 from regr.sensor.columns import Column
 from regr.sensor.glove import read_vectors
-from regr.sensor.neural import TorchLearner
+from regr.sensor.modules import TorchLearner
 from regr.sensor.text import as_text, as_word, texts_by_row, type_of_words, word_pieces
 from regr.storage.state import SavedState
 
