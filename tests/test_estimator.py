@@ -234,3 +234,52 @@ def test_numbers_need_names_where_the_ontology_rules_a_class_out(graph):
     named = ConsistentClassifier(LogisticRegression(), graph, concepts=["cat", "dog", "rose"])
     for model in (named, VotingClassifier([("a", named)])):
         assert set(model.fit(X, LEAVES).predict(X)) == {"cat", "dog"}
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_cross_val_predict_gives_levels_that_agree(graph, form):
+    levels = np.array(LEVELS)[KIND % 5]
+    with pytest.warns(regr.InputWarning, match="keep to the combinations in y"):
+        model = ConsistentClassifier(LogisticRegression(), graph)
+        top, leaf = cross_val_predict(model, X, form(levels), cv=KFold(2), method="predict_proba")
+    (animal, plant), (cat, dog, rose, neither) = top.T, leaf.T
+    assert animal + plant == pytest.approx(1) and cat + dog + rose + neither == pytest.approx(1)
+    assert (cat + dog <= animal + 1e-9).all() and (rose <= plant + 1e-9).all()
+    with pytest.warns(regr.InputWarning):
+        _, leaf = cross_val_predict(model, PLAIN, form(LEVELS), cv=KFold(2), method="predict_proba")
+    assert leaf.argmax(axis=1).tolist() == [3, 1, 0, 3, 2] * 8
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [
+        make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression())),
+        GridSearchCV(MultiOutputClassifier(LogisticRegression()), {}, cv=KFold(2)),
+    ],
+)
+def test_a_wrapped_classifier_gets_the_form_of_y_that_it_takes(graph, classifier):
+    assert ConsistentClassifier(classifier, graph).fit(PLAIN, LEVELS).predict(PLAIN).tolist() == LEVELS
+    assert ConsistentClassifier(classifier, graph, concepts=NAMES).fit(Y, Y).score(Y, Y) == 1
+
+
+def test_an_empty_text_is_a_missing_level(graph):
+    levels = [[name or "" for name in row] for row in LEVELS]
+    assert ConsistentClassifier(LogisticRegression(), graph).fit(PLAIN, levels).predict(PLAIN).tolist() == levels
+    with pytest.raises(regr.RegrError, match="None for each missing level"):
+        ConsistentClassifier(LogisticRegression(), graph).fit(PLAIN, [list(filter(None, row)) for row in LEVELS])
+
+
+def test_score_compares_like_with_like(graph):
+    frame = pd.DataFrame(Y, columns=NAMES)
+    model = ConsistentClassifier(LogisticRegression(), graph)
+    assert model.fit(Y, frame).score(Y, frame[NAMES[::-1]]) == 1
+    with pytest.raises(regr.RegrError, match="one has names and the other numbers"):
+        model.fit(X, LEAVES).score(X, KIND % 3)
+
+
+def test_a_frozen_softmax_must_have_the_order_of_the_columns(graph):
+    model = ConsistentClassifier(FrozenEstimator(LogisticRegression().fit(Y, LEAVES)), graph)
+    y = pd.get_dummies(LEAVES)
+    assert model.fit(Y, y).score(Y, y) == 1
+    with pytest.raises(regr.RegrError, match="another order"):
+        model.fit(Y, y[["rose", "dog", "cat"]])

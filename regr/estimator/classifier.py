@@ -1,7 +1,5 @@
-"""A scikit-learn meta-estimator whose predictions agree with an ontology."""
+"""The estimator's side of scikit-learn's contract: the forms of y, the inner classifiers, and the answers' shapes."""
 
-import warnings
-from collections import Counter
 from collections.abc import Collection, Sequence
 from copy import copy, deepcopy
 from os import PathLike
@@ -10,14 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from regr.data.keys import InputWarning
-from regr.data.matching import ConceptFinder
-from regr.data.probabilities import Floats, log_odds, logarithm, require_one, softmax_scores
+from regr.data.probabilities import Floats, log_odds, logarithm, softmax_scores
 from regr.errors import DeclarationError, InputError
-from regr.graph import Concept, Graph
-from regr.inference import Decoder, Explanation
-from regr.inference.combinations import SeenCombinations
-from regr.logic.ontology.taxonomy import Taxonomy
+from regr.estimator.columns import NO_CLASS, bind_classes, bind_indicators
+from regr.graph import Graph
+from regr.inference import Explanation
 from regr.owl import load_ontology
 
 try:
@@ -25,15 +20,12 @@ try:
     from sklearn.dummy import DummyClassifier
     from sklearn.frozen import FrozenEstimator
     from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.pipeline import Pipeline
     from sklearn.utils import check_array, get_tags
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
     raise DeclarationError("ConsistentClassifier needs scikit-learn: pip install 'regr[sklearn]'") from error
-
-__all__ = ["ConsistentClassifier"]
-
-_NO_CLASS = ""  # what the classifier learns where a level of y is missing
 
 
 class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -78,20 +70,16 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             **parameters: further keywords for the classifier's `fit`.
         """
         self._check_arguments(y)
-        header = [name for name in getattr(y, "columns", ()) if isinstance(name, str)]
-        names = header if self.concepts is None else list(self.concepts)
+        self._header = _header(y)
+        names = self._header if self.concepts is None else list(self.concepts)
         y, self._has_missing = _checked_target(y)
         graph = self.ontology if isinstance(self.ontology, Graph) else load_ontology(self.ontology)
         self._target_shape = (-1, *y.shape[1:])
         self._target_dtype = y.dtype
         self._is_indicator = _is_indicator(y, names)
-        self._combinations: SeenCombinations | None = None
-        # Before the slow part, so that a wrong name shows at once.
-        if self._is_indicator and not names and not len(self.ignore):
-            self._bind_nameless_columns(graph, y)
-        elif self._is_indicator:
-            self._bind_columns(graph, names, header, y.shape[1])
-            self._warn_of_contradictions(graph, y)
+        if self._is_indicator:  # before the slow part, so that a wrong name shows at once
+            self._check_order(names)
+            self._columns = bind_indicators(graph, y, names, self.ignore)
 
         if sample_weight is not None:
             parameters["sample_weight"] = sample_weight
@@ -105,7 +93,10 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             width = y.shape[1]
             self.classes_: Any = np.arange(width) if width > 2 else np.tile([0, 1], (width, 1))
         else:
-            self._bind_classes(deepcopy(graph))
+            outputs = self._classes_by_output
+            self._columns = bind_classes(graph, y, outputs, self.concepts, self.ignore)
+            given = list(map(self._as_given, outputs))
+            self.classes_ = given if len(given) > 1 else given[0]
         self._copy_input_attributes()
         return self
 
@@ -117,12 +108,10 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             samples: which rows belong together, [rows]. Only a constraint that spans rows, such as a count, needs it.
         """
         scores = self._scores(X)
-        if self._combinations:
-            return self._combinations.best(scores).astype(self._target_dtype)
-        labels: NDArray[Any] = self._decoder(scores, samples=samples).labels
+        labels = self._columns.best(scores, samples)
         if self._is_indicator:
             return labels.astype(self._target_dtype)
-        # The decoder's columns are the classes of each output in turn, and one of each output's holds.
+        # The columns are the classes of each output in turn, and one of each output's holds.
         picks = []
         start = 0
         for classes in self._classes_by_output:
@@ -140,8 +129,12 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             sample_weight: the weight of each row.
             samples: as for `predict`.
         """
-        gold, _ = _checked_target(y)
         predicted, _ = _checked_target(self.predict(X, samples))
+        if _is_reordered(_header(y), self._header):
+            y = y[self._header]
+        gold, _ = _checked_target(y)
+        if isinstance(gold.flat[0], str) != isinstance(predicted.flat[0], str):
+            raise InputError("Of y and the predictions, one has names and the other numbers. Give y as `fit` got it.")
         gold = gold.reshape(len(gold), -1)
         predicted = predicted.reshape(len(predicted), -1)
         if gold.shape != predicted.shape:
@@ -159,10 +152,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             [rows, classes], or a list of such for several columns of names.
         """
         own = self._own_probabilities(X)
-        if self._combinations:
-            return self._combinations.nearest(own)
         outputs = _as_list(own)
-        coherent = self._decoder.nearest(np.hstack(outputs).clip(0, 1), samples=samples).probabilities
+        coherent = self._columns.nearest(np.hstack(outputs).clip(0, 1), samples)
         ends = np.cumsum([output.shape[1] for output in outputs])
         return np.split(coherent, ends[:-1], axis=1) if isinstance(own, list) else coherent
 
@@ -190,9 +181,7 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             samples: as for `predict`.
         """
         scores = self._scores(X)
-        if self._combinations:
-            raise InputError("The columns of y had no names, so no axiom can be cited. Name them in `concepts`.")
-        return self._decoder.why(self._iris.get(concept, concept), row, scores, samples=samples)
+        return self._columns.why(concept, row, scores, samples)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimators_") and hasattr(self, "classes_")
@@ -223,7 +212,7 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
 
     def _as_given(self, classes: NDArray[Any]) -> NDArray[Any]:
         """Put None back where y had no class."""
-        return np.where(classes == _NO_CLASS, np.array(None), classes) if self._has_missing else classes
+        return np.where(classes == NO_CLASS, np.array(None), classes) if self._has_missing else classes
 
     def _check_arguments(self, y: Any) -> None:
         if isinstance(self.concepts, str) or isinstance(self.ignore, str):
@@ -231,13 +220,18 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         if y is None:
             raise InputError("ConsistentClassifier requires y to be passed, but the target y is None.")
 
+    def _check_order(self, names: list[str]) -> None:
+        """Columns of 0 and 1 are matched by their places, so all that names them must do so in one order."""
+        if _is_reordered(names, self._header):
+            raise InputError("`concepts` lists the columns of y in another order. Leave it out, or give that order.")
+        if isinstance(self.estimator, FrozenEstimator):
+            classes = [label for label in getattr(self.estimator, "classes_", ()) if isinstance(label, str)]
+            if _is_reordered(names, classes):
+                raise InputError("The frozen classifier has the columns of y in another order. Use its `classes_`.")
+
     def _fitted(self, X: Any, y: NDArray[Any], parameters: dict[str, Any]) -> list[Any]:
         """Return one fitted classifier for all of y or, if it takes one column only, one for each."""
-        tags = get_tags(self.estimator)
-        is_multi_label = tags.classifier_tags and tags.classifier_tags.multi_label
-        takes_indicators = is_multi_label or isinstance(self.estimator, OneVsRestClassifier)
-        takes_columns = tags.target_tags.multi_output or (self._is_indicator and takes_indicators)
-        if y.ndim == 1 or takes_columns or isinstance(self.estimator, FrozenEstimator):
+        if y.ndim == 1 or self._takes_columns():
             return [clone(self.estimator).fit(X, y, **parameters)]
         estimators = []
         for column in y.T:
@@ -246,6 +240,17 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             else:  # a rare concept may have one value only in a fold, which most classifiers refuse
                 estimators.append(DummyClassifier().fit(X, column))
         return estimators
+
+    def _takes_columns(self) -> bool:
+        """Whether the classifier can learn all the columns of y at once."""
+        core = _unwrapped(self.estimator)  # a search does not pass on its classifier's tags
+        if isinstance(core, OneVsRestClassifier):  # its tags claim several columns of names too
+            return self._is_indicator
+        if isinstance(core, FrozenEstimator) or not get_tags(core).target_tags.single_output:
+            return True
+        tags = get_tags(self.estimator)
+        is_multi_label = tags.classifier_tags and tags.classifier_tags.multi_label
+        return bool(tags.target_tags.multi_output or (self._is_indicator and is_multi_label))
 
     def _copy_input_attributes(self) -> None:
         """Take over what scikit-learn expects a fitted estimator to know of X, and drop what an earlier fit knew."""
@@ -256,120 +261,8 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
                 if hasattr(estimator, name):
                     setattr(self, name, getattr(estimator, name))
 
-    def _bind_columns(self, graph: Graph, names: list[str], header: list[str], width: int) -> None:
-        """Make the decoder for columns of 0 and 1, each of which is a concept."""
-        if names != header and set(names) == set(header):
-            raise InputError("`concepts` lists the columns of y in another order. Leave it out, or give that order.")
-        if len(names) != width or len(self.ignore):
-            raise InputError(
-                f"y has {width} columns of 0 and 1, and {len(names)} are named. Each needs a concept, in "
-                "`concepts` or as a DataFrame's column name, and none can be in `ignore`."
-            )
-        finder = ConceptFinder(graph)
-        self._iris = {str(name): _concept(finder, name).iri for name in names}
-        self._decoder = Decoder(graph, [self._iris[str(name)] for name in names], [])
-
-    def _bind_nameless_columns(self, graph: Graph, y: NDArray[Any]) -> None:
-        """Keep to the combinations that y has, where `cross_val_predict` or stacking has dropped its columns' names."""
-        lost = f"y has {y.shape[1]} columns of 0 and 1, and 0 are named."
-        advice = "Name them in `concepts`: `cross_val_predict` and stacking drop a DataFrame's names."
-        if graph.requirements or graph.shapes:  # these may span rows, which no one row of y vouches for
-            raise InputError(f"{lost} The constraints that were added to {graph.name} need the names. {advice}")
-        self._combinations = SeenCombinations(y)
-        message = f"{lost} So answers keep to the combinations in y, and agree with {graph.name} if y does. {advice}"
-        warnings.warn(message, InputWarning, stacklevel=3)
-
-    def _warn_of_contradictions(self, graph: Graph, y: NDArray[Any]) -> None:
-        """With the gold labels as scores, decoding changes exactly the rows that break a constraint."""
-        if self._decoder.spanning:  # `fit` is not told which rows belong together
-            return
-        scores = np.where(y, np.float32(1), np.float32(-1))
-        is_changed = self._decoder(scores).labels != y
-        broken = np.count_nonzero(is_changed.any(axis=1))
-        if broken:
-            advice = "A concept's superclasses need a 1 too. `regr check` lists what is broken."
-            warnings.warn(f"{broken} rows of y contradict {graph.name}. {advice}", InputWarning, stacklevel=3)
-
-    def _bind_classes(self, graph: Graph) -> None:
-        """Make the decoder for columns of names, each of which is an *output* that picks one of its classes.
-
-        A pick is not the same as its concept: an output that picks "dog" does not pick "animal", though a dog is one.
-        So each class of each output gets a concept of its own, under the one that it means, and the decoder's columns
-        are those picks.
-        """
-        finder = ConceptFinder(graph)
-        outputs = self._classes_by_output
-        meanings = []
-        if self._has_lost_names(finder):
-            meanings.append(dict.fromkeys(outputs[0].tolist()))
-        else:
-            for classes in outputs:
-                meanings.append({label: self._meaning(finder, label) for label in classes.tolist()})
-        outputs_with = Counter[Concept | None]()
-        for meaning in meanings:
-            outputs_with.update(set(meaning.values()))
-
-        self._iris = {}
-        all_picks = []
-        for number, meaning in enumerate(meanings):
-            # A class such as "other" denies its output's concepts, but for those that another output may pick.
-            denied = [concept for concept in meaning.values() if concept and outputs_with[concept] == 1]
-            picks = []
-            for place, (label, concept) in enumerate(meaning.items()):
-                title = f"picked {concept.name if concept else label}"
-                pick = Concept(title, iri=f"urn:regr:pick#{number}-{place}", relation=False, graph=graph)
-                if concept:
-                    pick.is_a(concept)
-                    self._iris.setdefault(concept.name, pick.iri)
-                elif denied:
-                    pick.not_a(*denied)
-                picks.append(pick)
-            require_one(graph, picks, or_none=False)
-            all_picks += picks
-        self._decoder = Decoder(graph, all_picks, [])
-        given = list(map(self._as_given, outputs))
-        self.classes_ = given if len(given) > 1 else given[0]
-
-    def _has_lost_names(self, finder: ConceptFinder) -> bool:
-        """Whether y is one column of numbers that name nothing, as voting, stacking and `cross_val_predict` make it.
-
-        One column picks one class. If every class of the ontology is possible, and no constraint was added to it, then
-        any pick is consistent, and so the names are not needed.
-
-        Raises:
-            InputError: if they are needed.
-        """
-        classes, *others = self._classes_by_output
-        if others or self.concepts is not None or classes.dtype.kind not in "iu":
-            return False
-        if any(finder.find(str(label)) for label in classes):
-            return False
-        graph = finder.graph
-        if graph.requirements or graph.shapes or Taxonomy(graph).unsatisfiable:
-            raise InputError(
-                f"The classes of y are numbers, and {graph.name} may rule some out. Name them with `concepts`. Voting, "
-                "stacking and `cross_val_predict` turn names into numbers: there, list all the names, sorted."
-            )
-        return True
-
-    def _meaning(self, finder: ConceptFinder, label: Any) -> Concept | None:
-        """Return the concept that a class of y stands for, or None for one in `ignore`."""
-        if label in self.ignore or (self._has_missing and label == _NO_CLASS):
-            return None
-        if self.concepts is None:
-            return _concept(finder, label)
-        if isinstance(label, str) and len(self._classes_by_output) == 1:
-            # The same estimator may get these names as numbers, in their sorted order.
-            if list(self.concepts) != sorted(self.concepts, key=str) or label not in self.concepts:
-                raise InputError(f"y has names, such as {label!r}. Leave `concepts` out, or list them all, sorted.")
-            return _concept(finder, label)
-        if label not in range(len(self.concepts)):
-            raise InputError(f"`concepts` names the classes 0 to {len(self.concepts) - 1}, but y has {label!r}.")
-        name = self.concepts[int(label)]
-        return None if name in self.ignore else _concept(finder, name)
-
     def _scores(self, X: Any) -> Floats:
-        """Return log-odds for the decoder's columns, [rows, columns]."""
+        """Return log-odds for each concept, or for each class of each output in turn, [rows, columns]."""
         probabilities = self._own_probabilities(X)
         if self._is_indicator:
             return log_odds(probabilities)
@@ -379,14 +272,21 @@ class ConsistentClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
 def _checked_target(y: Any) -> tuple[NDArray[Any], bool]:
     """Return y as an array with a class in place of each missing name, and whether there was one."""
     dense = y.toarray() if hasattr(y, "toarray") else y
+    try:
+        kind = np.asarray(dense).dtype.kind
+    except ValueError as error:
+        raise InputError(
+            "The rows of y differ in length. Put None for each missing level, or make a column of 0 and 1 for each "
+            "concept, as MultiLabelBinarizer does."
+        ) from error
     has_missing = False
-    if np.asarray(dense).dtype.kind in "OU":
+    if kind in "OU":
         cells = np.array(dense, dtype=object)
         is_name = np.vectorize(lambda cell: isinstance(cell, str), otypes=[bool])(cells)
         # pandas has a missing value of its own.
         has_missing = not is_name.all() and set(map(str, cells[~is_name])) <= {"None", "nan", "<NA>"}
         if has_missing:
-            dense = np.where(is_name, cells, _NO_CLASS)
+            dense = np.where(is_name, cells, NO_CLASS)
     target: NDArray[Any] = check_array(dense, ensure_2d=False, dtype=None, input_name="y")
     check_classification_targets(target)
     return target, has_missing
@@ -399,13 +299,23 @@ def _is_indicator(y: NDArray[Any], names: list[str]) -> bool:
     return bool(y.shape[1] > 1 or len(names) == 1)
 
 
-def _concept(finder: ConceptFinder, name: object) -> Concept:
-    concept = finder.find(name.iri if isinstance(name, Concept) else str(name))
-    if concept:
-        return concept
-    guess = finder.guess(str(name))
-    hint = f"Did you mean {guess!r}?" if guess else "Say what it is in `concepts`, or list it in `ignore`."
-    raise InputError(f"{finder.graph.name} has no class {name!r}. {hint}")
+def _header(y: Any) -> list[str]:
+    """Return the names of a DataFrame's columns."""
+    return [name for name in getattr(y, "columns", ()) if isinstance(name, str)]
+
+
+def _is_reordered(names: list[str], others: list[str]) -> bool:
+    return names != others and set(names) == set(others)
+
+
+def _unwrapped(estimator: Any) -> Any:
+    """Return the classifier within any pipelines and searches."""
+    if isinstance(estimator, FrozenEstimator):
+        return estimator
+    if isinstance(estimator, Pipeline):
+        return _unwrapped(estimator[-1])
+    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return _unwrapped(estimator.estimator) if is_search else estimator
 
 
 def _as_list(outputs: Any) -> list[Any]:
