@@ -1,7 +1,9 @@
 """A torch module as a learner: its mode, its device, its precision and its saved state."""
 
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import chain
 from typing import Any
 
@@ -60,7 +62,8 @@ class TorchLearner(Learner):
         for name, size in sizes.items():
             if size != self.sizes[name]:
                 raise SensorError(f"{node} was trained with a {name} of {self.sizes[name]}, but now gets {size}.")
-        if self.module.training != batch.training:
+        # Each layer has a mode of its own: a new head on a pretrained network starts in another than the rest.
+        if any(layer.training != batch.training for layer in self.module.modules()):
             self.module.train(batch.training)
         self.place(batch.device)
         return self.module
@@ -81,10 +84,13 @@ class TorchLearner(Learner):
     def state(self) -> SavedState:
         assert self.module is not None
         state = SavedState({"sizes": self.sizes})
-        for name, entry in self.module.state_dict().items():
+        entries = self.module.state_dict()
+        state.values["versions"] = _versions_in(entries)
+        for name, entry in entries.items():
             if isinstance(entry, Tensor):
-                is_compressed = entry.layout not in (torch.strided, torch.sparse_coo)  # such as CSR, which files lack
-                state.arrays[name] = entry.cpu().to_sparse(layout=torch.sparse_coo) if is_compressed else entry.cpu()
+                array = entry.cpu()
+                # Files have one sparse layout.
+                state.arrays[name] = array.to_sparse(layout=torch.sparse_coo) if _is_compressed(array) else array
             else:  # from a module's get_extra_state()
                 state.values.setdefault("extra", {})[name] = packed(entry, state.arrays)
         return state
@@ -96,8 +102,11 @@ class TorchLearner(Learner):
             module = self.build(**sizes)
         arrays = dict(state.arrays)
         extra = {name: unpacked(data, arrays) for name, data in state.values.get("extra", {}).items()}
-        _fit_sparse_buffers(module, arrays)
-        module.load_state_dict(arrays | extra)
+        _fit_sparse_tensors(module, arrays)
+        entries: Any = OrderedDict(arrays | extra)
+        # A layer that is not told its version takes the entries for its oldest format, and converts them.
+        entries._metadata = deepcopy(state.values.get("versions")) or _versions_in(module.state_dict())
+        module.load_state_dict(entries)
         self.module = module
         self.sizes = sizes
 
@@ -149,7 +158,26 @@ class ModuleLearner(TorchLearner):
 
     @property
     def ready(self) -> bool:
-        return not any(isinstance(weight, nn.UninitializedParameter) for weight in self._given.parameters())
+        return not self._unsized
+
+    @property
+    def _unsized(self) -> list[str]:
+        """The names of the weights and buffers whose lazy layers have not run yet."""
+        return [name for name, tensor in _named_tensors(self._given) if nn.parameter.is_lazy(tensor)]
+
+    def prepare(self, batches: Iterable[Batch], node: Node) -> None:
+        """Run the module until each of its lazy layers has seen an input."""
+        has_run = False
+        for batch in batches:
+            batch.output(node)
+            if self.ready:
+                return
+            has_run |= len(batch.rows(node.kind)) > 0
+        if has_run:
+            raise SensorError(
+                f"{node} has a lazy layer that prediction never runs, so {self._unsized[0]} has no size. "
+                "Give that layer its sizes, or remove it."
+            )
 
     @property
     def precision(self) -> torch.dtype:
@@ -162,14 +190,12 @@ class ModuleLearner(TorchLearner):
         device = _device_of(module)
         precision = self.precision
         is_double = precision == torch.float64
-        inputs = [tensor.to(device) for tensor in batch.tensors(self.inputs, node.kind, double=is_double)]
+        shared = batch.tensors(self.inputs, node.kind, double=is_double)
+        # Other sensors read the same tensors, and a layer with `inplace=True` would change them.
+        inputs = [tensor.to(device, copy=True) for tensor in shared]
         if precision != torch.float32:
             inputs = [tensor.to(precision) if tensor.is_floating_point() else tensor for tensor in inputs]
-        if batch.training and len(inputs[0]) == 1:
-            with _normalising_one_row(module):
-                output: Column = module(*inputs)
-        else:
-            output = module(*inputs)
+        output: Column = _call_on_one_row(module, inputs) if len(inputs[0]) == 1 else module(*inputs)
         if isinstance(output, Tensor) and output.is_floating_point() and not is_double:
             return output.float()
         return output
@@ -180,6 +206,25 @@ def _device_of(module: nn.Module) -> torch.device | None:
     for weight in chain(module.parameters(), module.buffers()):
         return weight.device
     return None
+
+
+def _named_tensors(module: nn.Module) -> Iterator[tuple[str, Tensor]]:
+    """Yield the weights and buffers. One that is tied comes under each of its names."""
+    yield from module.named_parameters(remove_duplicate=False)
+    yield from module.named_buffers(remove_duplicate=False)
+
+
+def _versions_in(state_dict: dict[str, Any]) -> dict[str, Any]:
+    """Return what torch notes beside a state dict: for each layer, the version of its entries' format."""
+    return dict(getattr(state_dict, "_metadata", {}))
+
+
+def _call_on_one_row(module: nn.Module, inputs: list[Tensor]) -> Any:
+    """Call a module that may have been written with larger batches in mind."""
+    with _normalising_one_row(module):
+        output = module(*inputs)
+    has_lost_rows = isinstance(output, Tensor) and output.shape[:1] != (1,)  # as `squeeze()` does
+    return output.unsqueeze(0) if has_lost_rows else output
 
 
 @contextmanager
@@ -199,10 +244,16 @@ def _normalising_one_row(module: nn.Module) -> Iterator[None]:
             layer.training = True
 
 
-def _fit_sparse_buffers(module: nn.Module, arrays: dict[str, Tensor]) -> None:
-    """Give each saved sparse array the layout of its buffer, since torch copies only within one layout."""
-    for name, buffer in module.named_buffers(remove_duplicate=False):
-        if name in arrays and arrays[name].layout != buffer.layout and buffer.layout != torch.strided:
-            has_blocks = buffer.layout in (torch.sparse_bsr, torch.sparse_bsc)
-            blocksize = buffer.values().shape[1:3] if has_blocks else None
-            arrays[name] = arrays[name].to_sparse(layout=buffer.layout, blocksize=blocksize)
+@torch.no_grad()
+def _fit_sparse_tensors(module: nn.Module, arrays: dict[str, Tensor]) -> None:
+    """torch copies into a compressed tensor, such as CSR, only from the same layout with as many entries."""
+    for name, tensor in _named_tensors(module):
+        if name in arrays and _is_compressed(tensor) and arrays[name].shape == tensor.shape:
+            has_blocks = tensor.layout in (torch.sparse_bsr, torch.sparse_bsc)
+            blocksize = tensor.values().shape[1:3] if has_blocks else None
+            arrays[name] = arrays[name].to_sparse(layout=tensor.layout, blocksize=blocksize)
+            tensor.resize_as_sparse_(arrays[name].to(tensor.device))
+
+
+def _is_compressed(tensor: Tensor) -> bool:
+    return tensor.layout not in (torch.strided, torch.sparse_coo)

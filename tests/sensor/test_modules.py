@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from regr import Concept, Program
+from regr import Concept, Program, RegrError
 from regr.data import Tabular
 from regr.sensor import LabelSensor, ModuleLearner, ReaderSensor
 
@@ -120,3 +120,125 @@ def test_sparse_buffers_and_nested_extra_state_are_saved(tmp_path, layout):
     program_of(second).load(tmp_path)
     assert second.edges.layout == layout and torch.equal(second.edges.to_dense(), 3 * torch.eye(2))
     assert repr(second.seen) == repr(first.seen)
+
+
+class Calling(nn.Module):
+    def __init__(self, function, **parts):
+        super().__init__()
+        self.function = function
+        for name, part in parts.items():
+            setattr(self, name, part)
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+class Versioned(nn.Linear):
+    _version = 2  # the first stored its bias negated
+
+    def _load_from_state_dict(self, state, prefix, metadata, *others):
+        if metadata.get("version", 1) < 2:
+            state[f"{prefix}bias"] = -state[f"{prefix}bias"]
+        super()._load_from_state_dict(state, prefix, metadata, *others)
+
+
+def with_new_head():
+    return nn.Sequential(nn.Linear(2, 8)).eval().extend([nn.Dropout(), nn.Linear(8, 1)])
+
+
+def with_random_edges(layout, holder):
+    edges = torch.randn(9, 9).relu().to_sparse(layout=layout)
+    return Calling(lambda m, x: m.out(x) * m.edges.values().mean(), out=nn.Linear(2, 1), edges=holder(edges))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize(
+    "build",
+    [
+        with_new_head,
+        lambda: Versioned(2, 1),
+        lambda: nn.Sequential(nn.LazyBatchNorm1d(affine=False), nn.Linear(2, 1)),
+        lambda: with_random_edges(torch.sparse_csr, nn.Buffer),
+        lambda: with_random_edges(torch.sparse_csc, lambda edges: nn.Parameter(edges, requires_grad=False)),
+        lambda: Calling(lambda m, x: m.out(x.cfloat()).real, out=nn.Linear(2, 1, dtype=torch.cfloat)),
+        lambda: Calling(lambda m, x: m.out(x).squeeze(), out=nn.Linear(2, 1)),
+    ],
+)
+def test_a_loaded_module_scores_as_the_trained_one(tmp_path, build):
+    def scores(program):
+        return [float(score) for score in program.query(program.graph["big"]["label"], DATA)]
+
+    torch.manual_seed(0)
+    trained = program_of(build())
+    trained.fit(DATA, epochs=2, batch_size=7, out=tmp_path)
+    assert scores(program_of(build()).load(tmp_path)) == scores(trained)
+    copied = program_of(build())
+    copied.load_state_dict(trained.state_dict())
+    assert scores(copied) == scores(trained)
+
+
+def test_a_layer_converts_what_its_earlier_version_saved(tmp_path):
+    earlier, later = nn.Linear(2, 1), Versioned(2, 1)
+    program_of(earlier).fit(DATA, epochs=1, out=tmp_path)
+    program_of(later).load(tmp_path)
+    assert later.bias == -earlier.bias
+
+
+class OwnAdamW(torch.optim.AdamW):
+    pass
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: Calling(lambda m, x: (x @ m.weight).sum(1), weight=nn.Parameter(torch.randn(2, 6)[:, :2])),
+        lambda: Calling(
+            lambda m, x: m.table(x[:, 0].long()) @ torch.tensor([1.0, -2.0]),
+            table=nn.Embedding.from_pretrained(torch.randn(2, 3).T, freeze=False, sparse=True),
+        ),
+    ],
+)
+def test_the_default_optimizer_is_adamw_whatever_the_strides(build):
+    weights = []
+    for optimizer in (None, OwnAdamW):
+        torch.manual_seed(0)
+        module = build()
+        program_of(module).fit(DATA, epochs=3, optimizer=optimizer)
+        weights += module.parameters()
+    torch.testing.assert_close(*weights)
+
+
+def test_a_module_that_works_in_place_leaves_the_inputs_of_others_alone():
+    thing = Concept("thing")
+    thing["x"] = ReaderSensor("x")
+    thing["positive"] = ModuleLearner(nn.ReLU(inplace=True), thing["x"])
+    thing["both"] = ModuleLearner(nn.CosineSimilarity(), thing["positive"], thing["x"])
+    thing["both"] = ReaderSensor("gold")
+    assert Program(thing).query(thing["both"], [{"x": [-3.0, 4.0]}]) == [pytest.approx(0.8)]
+
+
+def test_a_weight_that_is_unfrozen_during_fit_is_not_passed_over():
+    module = nn.Sequential(nn.Linear(2, 2).requires_grad_(False), nn.Linear(2, 1))
+    program = program_of(module)
+    with pytest.raises(RegrError, match=r"0\.weight of .* between two calls of fit"):
+        program.fit(DATA, on_epoch=lambda epoch: module.requires_grad_(True))
+    before = module[0].weight.clone()
+    program.fit(DATA, epochs=1)
+    assert not torch.equal(module[0].weight, before)
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: Calling(lambda m, x: x[:, 0], spare=nn.LazyLinear(1)), r"spare\.weight has no size"),
+        (
+            lambda: Calling(
+                lambda m, x: torch.sparse.mm(m.weight, x.T).T, weight=nn.Parameter(torch.ones(1, 2).to_sparse())
+            ),
+            "itself sparse",
+        ),
+    ],
+)
+def test_what_cannot_be_trained_is_named(build, message):
+    with pytest.raises(RegrError, match=message):
+        program_of(build()).fit(DATA)

@@ -54,6 +54,7 @@ class Trainer:
 
         rates = _peak_rates(plan, settings.learning_rate)
         self._weights = list(rates)
+        self._frozen = _frozen_weights(plan)
         weights_by_rate: dict[float, list[nn.Parameter]] = {}
         for weight, rate in rates.items():
             weights_by_rate.setdefault(rate, []).append(weight)
@@ -66,7 +67,8 @@ class Trainer:
         if groups and settings.optimizer:
             self.optimizer = settings.optimizer(groups)
         elif groups:
-            self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)
+            is_fused = all(map(_suits_fused_step, self._weights))
+            self.optimizer = torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=is_fused)
         self.scale_rates(1.0)  # the user's function may have set others
 
     def scale_rates(self, share_of_peak: float) -> None:
@@ -83,6 +85,7 @@ class Trainer:
         """
         if self.optimizer is None:
             return 0.0
+        self._require_still_frozen()
         # A process that is left without samples must still take part in the exchanges.
         loss = self._differentiate(batch, share) if batch.samples else 0.0
         _densify_gradients(self.optimizer)
@@ -159,6 +162,14 @@ class Trainer:
             entries[number][name] = _laid_out_like(weights[number], value)
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": dict(entries)})
 
+    def _require_still_frozen(self) -> None:
+        for weight, name in self._frozen.items():
+            if weight.requires_grad:
+                raise TrainingError(
+                    f"{name} was frozen when fit began, so the optimizer does not have it. "
+                    "Unfreeze it between two calls of fit."
+                )
+
     def _differentiate(self, batch: Batch, share: float) -> float:
         """Add the gradient of a batch's mean loss, times `share`, and return that loss."""
         with torch.enable_grad():
@@ -218,7 +229,7 @@ class Trainer:
 
 def _densify_gradients(optimizer: torch.optim.Optimizer) -> None:
     """An embedding with `sparse=True` has a sparse gradient, which most of torch's optimizers refuse."""
-    is_users_own = not type(optimizer).__module__.startswith("torch.optim")
+    is_users_own = not type(optimizer).step.__module__.startswith("torch.optim")
     if is_users_own or isinstance(optimizer, torch.optim.SparseAdam):
         return
     for group in optimizer.param_groups:
@@ -226,8 +237,32 @@ def _densify_gradients(optimizer: torch.optim.Optimizer) -> None:
         if is_plain and isinstance(optimizer, torch.optim.SGD | torch.optim.Adagrad):
             continue
         for weight in group["params"]:
-            if weight.grad is not None and weight.grad.is_sparse:
-                weight.grad = weight.grad.to_dense()
+            if weight.grad is None or not weight.grad.is_sparse:
+                continue
+            if weight.is_sparse:
+                raise TrainingError(
+                    f"{type(optimizer).__name__} cannot train a weight that is itself sparse. Give "
+                    "optimizer=torch.optim.SGD, or make a dense parameter of its values."
+                )
+            weight.grad = torch.zeros_like(weight).add_(weight.grad)  # with the weight's strides, for a fused step
+
+
+def _suits_fused_step(weight: Tensor) -> bool:
+    """A fused step takes real numbers, and runs through memory as if it had no gaps. A slice of a matrix has some."""
+    if not weight.is_floating_point() or weight.layout != torch.strided:
+        return False
+    return weight.is_contiguous() or torch.empty_like(weight).stride() == weight.stride()
+
+
+def _frozen_weights(plan: Wiring) -> dict[nn.Parameter, str]:
+    """Return the weights that are not to be trained, with what a message calls each."""
+    frozen = {}
+    for node in plan.nodes:
+        if isinstance(node.sensor, TorchLearner) and node.sensor.module is not None:
+            for name, weight in node.sensor.module.named_parameters():
+                if not weight.requires_grad:
+                    frozen[weight] = f"The weight {name} of {node}"
+    return frozen
 
 
 def _peak_rates(plan: Wiring, default: float) -> dict[nn.Parameter, float]:
