@@ -399,8 +399,8 @@ def test_a_parent_of_a_disjoint_union_is_the_sum_of_its_children():
 @pytest.mark.parametrize(("mean", "method"), [(0, "exact"), (-11, "pruning")], ids=["untrained", "confident"])
 def test_entities_and_relations(mean, method, monkeypatch):
     """With the rows' types given, the pairs are independent, so five rows can be summed over."""
-    monkeypatch.setattr("regr.inference.probability.distribution.DENSE_CELLS", 0)
-    monkeypatch.setattr("regr.inference.probability.distribution.DENSE_PAIRS_A_ROW", 0)
+    monkeypatch.setattr("regr.inference.probability.matching.DENSE_CELLS", 0)
+    monkeypatch.setattr("regr.inference.probability.matching.DENSE_PAIRS_A_ROW", 0)
     types = ["people", "organization", "location", "other"]
     signatures = {"work_for": (0, 1), "live_in": (0, 2), "located_in": (2, 2), "orgbase_on": (1, 2), "kill": (0, 0)}
     decoder, rng = regr.Decoder(regr.load_ontology(EMR), types, list(signatures)), np.random.default_rng(0)

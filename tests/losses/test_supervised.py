@@ -8,7 +8,7 @@ import torch
 
 import regr
 from regr.errors import InputError
-from regr.inference.probability.distribution import library_of
+from regr.inference.probability.matching import library_of
 from regr.losses import ConstraintLoss, labelled, likelihood_loss, margin_loss
 from tests.support.device import fake_device
 from tests.support.lessons import FORMULAS, assert_same, pets

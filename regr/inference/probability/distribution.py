@@ -1,82 +1,40 @@
 """The distribution over a batch's consistent outputs, in which each is as likely as the exponential of its score.
 
-Each sample is summed in the first of three ways that fits:
-
-1. Exactly, by the circuits of its shape.
-2. By *pruning*: its unlikeliest atoms are taken to be false, and the rest is compiled for this sample alone.
-3. By *sampling* those of its parts that still have no circuit.
-
-Samples of one *shape* differ only in their scores. A compiled shape has `circuits`, and `intractable` parts that have
-none. All scores lie in one *flat* array: the concepts', the relations', and those of breaking soft constraints. A
-*place* is an index into it, and a *line* is where one row's or pair's scores start. A circuit's `Inputs` tie each of
-its leaves to a line and a column, and its `Copies` give each sample's lines.
-
-A *selecting* shape serves every value of a bound that the data gives, such as a total. A sample picks its value through
-a *selector*: further scores, of which only one is not -inf. The *log-partition* is the log of the sum of exp(score)
-over a sample's consistent outputs.
+`matching` gives each sample its parts: *jobs*, which are circuits to run, and parts that have to be sampled. All scores
+lie in one *flat* array: the concepts', the relations', those of breaking soft constraints, and the *selectors* through
+which samples pick the value of a bound. A *place* is an index into it. The *log-partition* is the log of the sum of
+exp(score) over a sample's consistent outputs.
 """
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from regr.errors import InputError
 from regr.inference.batch import ScoreBatch
 from regr.inference.plan import GroundingPlan
 from regr.inference.probability.layout import FlatLayout
-from regr.inference.probability.results import TOLERANCE
-from regr.inference.probability.shapes import MOST_CHAIN_INSTANCES, CompiledShape, ShapeLibrary
+from regr.inference.probability.matching import SampledPart, ShapeMatching
 from regr.inference.sheet import Sheet
-from regr_solvers import Highs, InfeasibleError
+from regr_solvers import Highs
 from regr_solvers.arrays import Bools, Floats, Ints, marks, totals
-from regr_solvers.circuits.circuit import Circuit
 from regr_solvers.circuits.estimation import ChainEstimate, Effort, Evidence, estimate
-from regr_solvers.circuits.evaluation import LARGEST_SCORE, Copies, Inputs, pick_solutions, sum_scores, sum_weights
-from regr_solvers.circuits.problem import CountingProblem
-
-# A large sample in which each paired row is in many pairs hardly ever has a circuit, so it is pruned without a try.
-DENSE_CELLS = 400
-DENSE_PAIRS_A_ROW = 5
-MOST_KEPT_SHARE = 0.5  # of a sample's cells. If more are left, pruning is not worth compiling again
-
-CELLS_A_GROUNDING = 1 << 14
-SAMPLES_A_GROUNDING = 16
+from regr_solvers.circuits.evaluation import LARGEST_SCORE, pick_solutions, sum_scores, sum_weights
 
 NO_EFFORT = Effort(0.0, None, inf, Highs())
-
-
-class CircuitJob(NamedTuple):
-    """A circuit, and the samples that it is to be run on."""
-
-    circuit: Circuit
-    inputs: Inputs
-    copies: Copies
-
-
-class SampledPart(NamedTuple):
-    """A part of one sample that has no circuit, with the atom that each of some places in the flat scores weighs on."""
-
-    sample: int
-    problem: CountingProblem
-    atoms: Ints
-    places: Ints
 
 
 class Distribution:
     """A batch, matched with the circuits and the samplers that sum it.
 
     Args:
-        effort: how far to go with approximations.
-        may_compile: says whether a new shape with so many cells and pairs may be compiled. If it is given, nothing is
-            approximated, and the samples that have no circuits are listed in `left_out`.
+        effort, may_compile: as for `ShapeMatching`.
 
     Attributes:
-        scores: the flat scores of `layout`, followed by the selector of `bounds`.
-        pruned: by sample, a bound on what pruning changes in its log-partition, and in any probability.
+        scores: the flat scores of `layout`, followed by the selectors.
+        jobs, sampled, pruned, left_out: those of the matching.
     """
 
     def __init__(
@@ -87,26 +45,20 @@ class Distribution:
         may_compile: Callable[[int, int], bool] | None = None,
     ) -> None:
         weights = plan.soft_weights(batch.weights)
-        self._plan = plan
-        self.effort = effort
-        self._may_compile = may_compile
-        self._library = library_of(plan)
-        self._selector_width = 0
-        self._selector_middles: list[int] = []
-        self.layout = FlatLayout(batch, len(weights))
-        self.jobs: list[CircuitJob] = []
-        self.sampled: list[SampledPart] = []
-        self.pruned: dict[int, float] = {}
-        self.left_out: list[int] = []
-
         plan.require_observed(batch.observed)
         highest = np.maximum(batch.scores.max(initial=0), batch.pair_scores.max(initial=0))
         if np.isnan(highest):
             sheet = Sheet(plan, batch)
             sheet.scored(sheet.seeds(inf))  # raises the error that names the cell
         self._has_demands = highest == inf
-        self._add_samples()
-        self.scores = self._flat_scores(weights)
+        self.effort = effort
+        self.layout = FlatLayout(batch, len(weights))
+        matching = ShapeMatching(plan, self.layout, effort, may_compile)
+        self.jobs = matching.jobs
+        self.sampled = matching.sampled
+        self.pruned = matching.pruned
+        self.left_out = matching.left_out
+        self.scores = self._flat_scores(weights, matching)
 
     def exact_sums(self, scores: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
         """Run the circuits on some flat scores. Return each sample's log-partition, and each place's probability."""
@@ -160,199 +112,18 @@ class Distribution:
             is_unclear[self.layout.samples_of_places()[demanded[~outputs[0, demanded]]]] = True
         return outputs, is_unclear
 
-    def _add_samples(self) -> None:
-        """Give each sample its parts: by a shape that serves all bounds if there is one, or else by its own."""
-        library = self._library
-        waiting = self._add_selecting_shapes() if library.selectable else None
-        if waiting is not None and not waiting:
-            return
-        groups = self.layout.by_shape(self._plan.keys, library.reads, ())
-        if waiting:
-            groups = {key: samples for key, samples in groups.items() if samples[0] in waiting}
-        dense: set[Hashable] = set()
-        if self._may_compile is None and len(self.layout.batch.pairs):
-            dense = {key for key, samples in groups.items() if self._is_dense(samples[0])}
-        for key in [key for key in groups if key in dense]:  # in the batch's order, on which seeded draws depend
-            groups[key] = [sample for sample in groups[key] if not self._add_pruned(sample)]
-            if not groups[key]:
-                del groups[key]
-
-        shapes = library.find(groups)
-        if len(shapes) < len(groups):
-            shapes |= self._compile({key: samples[0] for key, samples in groups.items() if key not in shapes})
-            if self._may_compile is None:
-                self._compile_skipped_lengths()
-        for key, samples in groups.items():
-            shape = shapes.get(key)
-            if shape is not None and not shape.intractable:
-                self._add(shape, self._copies(samples))
-            elif self._may_compile is not None:
-                self.left_out += samples
-            elif key in dense:  # pruning has been tried
-                self._add_sampled(shape, samples)
-            else:
-                self._add_sampled(shape, [sample for sample in samples if not self._add_pruned(sample)])
-
-    def _add_selecting_shapes(self) -> set[int]:
-        """Add the samples that a shape for all bounds serves, and return the others."""
-        library = self._library
-        by_presence = self.layout.by_shape(self._plan.keys, library.reads, library.selectable)
-        groups: dict[Hashable, list[int]] = {("selecting", key): samples for key, samples in by_presence.items()}
-        shapes = library.find(groups)
-        waiting = set()
-        for key, samples in groups.items():
-            if key not in shapes and self._is_compiled_now(samples[0]):
-                shapes[key] = library.compile_selecting(self.layout.subset(samples[:1]))
-                library.keep(key, shapes[key])
-            shape = shapes.get(key)
-            if shape is None or shape.intractable or not self._add_selecting(shape, samples):
-                waiting.update(samples)
-        return waiting
-
-    def _compile(self, examples: dict[Hashable, int]) -> dict[Hashable, CompiledShape | None]:
-        """Compile and keep the shapes of which these samples are examples, several at a time."""
-        shapes: dict[Hashable, CompiledShape | None] = {}
-        # Chain rules can make one sample too large to ground, which must not be held against the others.
-        most_cells = 0 if self._plan.grounder.chains else CELLS_A_GROUNDING
-        waiting = list(examples)
-        while waiting:
-            together: list[Hashable] = []
-            cells = 0
-            while waiting and cells <= most_cells and len(together) < SAMPLES_A_GROUNDING:
-                key = waiting.pop()
-                if self._is_compiled_now(examples[key]):
-                    together.append(key)
-                    cells += self.layout.size_of(examples[key])[0] + 1
-            if together:
-                compiled = self._library.compile(self.layout.subset([examples[key] for key in together]))
-                shapes.update(zip(together, compiled, strict=True))
-        for key, shape in shapes.items():
-            self._library.keep(key, shape)
-        return shapes
-
-    def _compile_skipped_lengths(self) -> None:
-        """Once most lengths of sequence have come, compile the few that have not, from the longest one's first rows.
-
-        Most of what a new shape costs is the overhead of grounding. The rare lengths would each pay it alone, and
-        hold up one step after another.
-        """
-        layout = self.layout
-        library = self._library
-        lengths = np.diff(layout.rows.starts)
-        library.lengths.update(lengths.tolist())
-        skipped = set(range(min(library.lengths), lengths.max())) - library.lengths
-        is_linked = any(len(links) for links in layout.batch.links())
-        if is_linked or not 0 < len(skipped) <= min(SAMPLES_A_GROUNDING, len(library.lengths) // 2):
-            return
-        library.lengths |= skipped
-        prefixes = layout.prefixes(int(lengths.argmax()), np.array(sorted(skipped)))
-        keys = FlatLayout(prefixes, 0).by_shape(self._plan.keys, library.reads, ())
-        with suppress(InfeasibleError):  # a constraint may call for more rows than a prefix has
-            for key, shape in zip(keys, library.compile(prefixes), strict=True):
-                if shape is not None:
-                    library.keep(key, shape)
-
-    def _is_compiled_now(self, sample: int) -> bool:
-        """Whether the caller allows this sample's shape to be compiled."""
-        return self._may_compile is None or self._may_compile(*self.layout.size_of(sample))
-
-    def _add_sampled(self, shape: CompiledShape | None, samples: list[int]) -> None:
-        """Add samples whose shape has a part with no circuit, or is None for being too large to ground."""
-        if not samples:
-            return
-        if shape is None:
-            raise InputError(
-                f"The sample of row {self.layout.subset(samples[:1]).original(0)} links too many rows to sum over its "
-                f"outputs: its rules over three or more rows would have over {MOST_CHAIN_INSTANCES:,} instances. "
-                "Split the sample, or give it fewer candidate pairs."
-            )
-        self._add(shape, self._copies(samples))
-
-    def _copies(self, samples: list[int]) -> Copies:
-        return Copies(np.array(samples), self.layout.first_lines, self.layout.lines)
-
-    def _add(self, shape: CompiledShape, copies: Copies) -> None:
-        """Add a job for each of a shape's circuits, and a part to sample for each copy of each intractable part."""
-        self.jobs += (CircuitJob(circuit, inputs, copies) for circuit, inputs in shape.circuits)
-        for problem, inputs in shape.intractable:
-            atoms = inputs.leaf.astype(np.int64)
-            for sample, places in zip(copies.numbers.tolist(), copies.places(inputs), strict=True):
-                self.sampled.append(SampledPart(sample, problem, atoms, places))
-
-    def _add_selecting(self, shape: CompiledShape, samples: list[int]) -> bool:
-        """Add the samples with a further line for each bound. Return False if one's bounds do not fit the shape."""
-        layout, selection = self.layout, shape.selection
-        numbers = np.array(samples)
-        if selection is None:
-            self._add(shape, self._copies(samples))
-            return True
-        wanted = selection.wanted(layout.rows.order, layout.rows.starts[numbers], layout.batch.observed)
-        offsets = selection.offsets(wanted)
-        if offsets is None:
-            return False
-
-        # Each such shape appends a selector of its own, with its 0 in the middle.
-        reach = int((selection.highest - selection.lowest).max())
-        middle = layout.size + self._selector_width + reach
-        self._selector_middles.append(middle)
-        self._selector_width += 2 * reach + 1
-        own_lines = layout.first_lines[samples[0] + 1] - layout.first_lines[samples[0]]
-        lines = np.hstack((layout.lines[layout.first_lines[numbers, None] + np.arange(own_lines)], middle - offsets))
-        first_lines = np.zeros(layout.samples, np.int64)
-        first_lines[numbers] = np.arange(len(numbers)) * lines.shape[1]
-        self._add(shape, Copies(numbers, first_lines, lines.ravel()))
-        return True
-
-    def _is_dense(self, sample: int) -> bool:
-        """Whether a sample is so large and so densely paired that it is pruned before any try to compile it."""
-        cells, pairs = self.layout.size_of(sample)
-        return cells > DENSE_CELLS and pairs > DENSE_PAIRS_A_ROW * self.layout.paired_rows(sample)
-
-    def _add_pruned(self, sample: int) -> bool:
-        """Add a sample without its unlikeliest atoms, if they are most of it. Return whether they were.
-
-        What is left out is no atom that the others can need. So making it all false turns any consistent output into
-        one that is kept, at no cost. Hence the outputs that are lost weigh, beside those that are kept, at most the
-        product of 1 + exp(score) over the atoms left out, less 1.
-        """
-        own = self.layout.subset([sample])
-        scores = np.sort(np.concatenate((own.scores.ravel(), own.pair_scores.ravel())).astype(float))
-        tolerance = TOLERANCE if self.effort.tolerance is None else self.effort.tolerance
-        losses = np.append(0, np.logaddexp(0, scores).cumsum())
-        dropped = int(losses.searchsorted(min(tolerance / 2, 0.5), "right")) - 1
-        if dropped < len(scores):
-            dropped = int(scores.searchsorted(scores[dropped]))  # equal scores share their fate
-        if not dropped or len(scores) - dropped > MOST_KEPT_SHARE * len(scores):
-            return False
-        # Sampling to a tolerance takes far longer than the longest compilation. A few draws take less.
-        is_thorough = self.effort.draws is None and self.effort.deadline == inf
-        shape = self._library.compile_likely(own, scores[dropped - 1], is_thorough=is_thorough)
-        if shape is None:
-            return False
-        self._add(shape, self._copies([sample]))
-        if losses[dropped]:
-            self.pruned[sample] = losses[dropped]
-        return True
-
-    def _flat_scores(self, weights: Floats) -> NDArray[Any]:
+    def _flat_scores(self, weights: Floats, matching: ShapeMatching) -> NDArray[Any]:
         """Lay all the scores end to end. If only the table of concepts has any, it may be used with no copy."""
-        layout, batch = self.layout, self.layout.batch
+        layout = self.layout
+        batch = layout.batch
         types = {table.dtype for table in (batch.scores, batch.pair_scores) if table.size} or {batch.scores.dtype}
         dtype = np.float32 if types == {np.dtype(np.float32)} else np.float64
-        if layout.size + self._selector_width == batch.scores.size and batch.scores.flags.writeable:
+        if layout.size + matching.selector_width == batch.scores.size and batch.scores.flags.writeable:
             return batch.scores.astype(dtype, copy=False).ravel()
-        scores = np.empty(layout.size + self._selector_width, dtype)
+        scores = np.empty(layout.size + matching.selector_width, dtype)
         scores[: layout.pairs_start] = batch.scores.ravel()
         scores[layout.pairs_start : layout.soft_start] = batch.pair_scores.ravel()
         scores[layout.soft_start : layout.size].reshape(layout.samples, len(weights))[:] = -weights
         scores[layout.size :] = -inf
-        scores[self._selector_middles] = 0
+        scores[matching.selector_middles] = 0
         return scores
-
-
-def library_of(plan: GroundingPlan) -> ShapeLibrary:
-    """Return the plan's compiled shapes. The plan only holds them, since it must not load numba."""
-    if "shapes" not in plan.circuits:
-        plan.circuits["shapes"] = ShapeLibrary(plan)
-    library: ShapeLibrary = plan.circuits["shapes"]
-    return library

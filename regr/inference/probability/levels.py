@@ -22,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from regr.inference.probability.distribution import CircuitJob
+from regr.inference.probability.matching import CircuitJob
 from regr_solvers.circuits.sweeps import levels_of
 
 MOST_EDGES = 1 << 23  # that are on the device at once

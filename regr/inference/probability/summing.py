@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regr.inference.probability.distribution import Distribution, SampledPart
+from regr.inference.probability.distribution import Distribution
+from regr.inference.probability.matching import SampledPart
 from regr.inference.probability.results import ApproximationWarning, Method
 from regr_solvers import InfeasibleError
 from regr_solvers.arrays import Floats
