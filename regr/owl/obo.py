@@ -9,7 +9,7 @@ The *header* is the clauses before the first frame. What OWL cannot say is kept 
 NO_LANGUAGE finds a term, but is not its title.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from regr.graph import axioms as ax
@@ -19,7 +19,7 @@ from regr.graph.axioms import Axiom
 from regr.owl.definitions import DEFINITION
 from regr.owl.document import NO_LANGUAGE, MalformedError, OntologyDocument, cardinality, data_value, syntax_error
 from regr.owl.identifiers import ALTERNATIVE_ID, CONSIDER, DEPRECATED, REPLACED_BY
-from regr.owl.obo_frames import FRAME_KINDS, OboClause, OboFrame, parse_frames, unescape, whole_lines
+from regr.owl.obo_frames import FRAME_KINDS, OboClause, OboFrame, merged, parse_frames, unescape, whole_lines
 from regr.owl.structural import parse_functional
 from regr.owl.tokens import PREDECLARED_PREFIXES
 from regr.rdf.iris import escape_iri, resolve
@@ -69,9 +69,8 @@ def parse_obo(text: str, name: str, base: str) -> OntologyDocument:
     unknown_kinds = Counter(frame.kind for frame in frames if frame.kind not in FRAME_KINDS)
     for kind, count in unknown_kinds.items():
         document.axioms.append(ax.Unreadable(f"{count} {kind} stanza(s)", "OBO 1.4 has no such stanza"))
-    for frame in frames:
-        if frame.kind in FRAME_KINDS:
-            reader.add_frame(frame)
+    for frame in merged([frame for frame in frames if frame.kind in FRAME_KINDS], reader.iri):
+        reader.add_frame(frame)
     reader.label_outside_terms()
     # What OBO cannot say is embedded in functional syntax. It is taken from the raw text, where "!" is no comment.
     lines = whole_lines(text) if _EMBEDDED in text else ()
@@ -103,24 +102,23 @@ class _OboReader:
                 self._prefixes[words[0]] = unescape(words[1])
         self.document.prefixes = self._prefixes
         self._iris: dict[str, str] = {}  # of each id so far
-        self._class_level: set[str] = set()  # the IRIs of the relations that link classes, and not their instances
-        self._shorthands: dict[str, str] = {}  # part_of is short for its cross-reference, BFO:0000050
-        self._annotation_properties: set[str] = set()  # their IRIs
-        for frame in frames:
-            if frame.kind == "[Typedef]":
-                self._note_typedef(frame)
+        typedefs = [frame for frame in frames if frame.kind == "[Typedef]"]
+        self._shorthands = _shorthands(typedefs)
+        self._annotation_properties = {self.iri(frame.id) for frame in typedefs if frame.affirms("is_metadata_tag")}
+        # These relations link classes, and not their instances.
+        self._class_level = {self.iri(frame.id) for frame in typedefs if frame.affirms("is_class_level")}
 
     def add_frame(self, frame: OboFrame) -> None:
         """Add a frame's entity with its labels, annotations and axioms. An annotation property is passed over."""
         document = self.document
-        [own_id] = frame.texts("id")
-        if self._iri(own_id) in self._annotation_properties:
+        if self.iri(frame.id) in self._annotation_properties:
             return
         entity_type = _ENTITY_TYPES[frame.kind]
-        subject = entity_type(self._iri(own_id))
+        subject = entity_type(self.iri(frame.id))
         document.entities.add(subject)
         document.labels += [(subject.iri, data_value(unescape(name))) for name in frame.texts("name")]
-        document.labels.append((subject.iri, data_value(unescape(own_id), language=NO_LANGUAGE)))
+        for own_id in dict.fromkeys(frame.texts("id")):  # merged frames may spell it differently
+            document.labels.append((subject.iri, data_value(unescape(own_id), language=NO_LANGUAGE)))
 
         definitions: dict[str, list[ex.Expression]] = {tag: [] for tag in _DEFINITIONS}
         for clause in frame.clauses:
@@ -153,30 +151,18 @@ class _OboReader:
 
     def _note_other_id(self, subject: ex.Named | ex.Role | ex.Individual, clause: OboClause) -> None:
         """Record a former id of a term, its replacement, or a term to consider in its place."""
-        other = self._iri(clause.text)
+        other = self.iri(clause.text)
         self.document.annotations.append((subject.iri, _ABOUT_OTHER_IDS[clause.tag], other))
         # As in OWL releases, a merged term stays as an entity with no axiom. A replacement may be another ontology's.
         if clause.tag == "alt_id":
             self.document.entities.add(type(subject)(other))
-
-    def _note_typedef(self, frame: OboFrame) -> None:
-        """Note what a relation's id is short for, and whether it only annotates or links classes."""
-        [own_id] = frame.texts("id")
-        references = [text.split()[0] for text in frame.texts("xref") if ":" in text]
-        if references and ":" not in own_id:
-            standard = [reference for reference in references if reference.startswith(("BFO:", "RO:"))]
-            self._shorthands[own_id] = (standard or references)[0]
-        if frame.affirms("is_metadata_tag"):
-            self._annotation_properties.add(self._iri(own_id))
-        if frame.affirms("is_class_level"):
-            self._class_level.add(self._iri(own_id))
 
     def _axioms(self, subject: ex.Named | ex.Role | ex.Individual, clause: OboClause) -> list[Axiom]:
         """Return the axiom of a clause, or none if it only annotates."""
         words = clause.text.split()
         if not words:
             raise MalformedError(f"{clause.tag} has no value")
-        if self._iri(words[0]) in self._annotation_properties:
+        if self.iri(words[0]) in self._annotation_properties:
             return []
         if isinstance(subject, ex.Named):
             return [self._class_axiom(subject, clause, len(words))]
@@ -191,8 +177,8 @@ class _OboReader:
         if (
             "gci_relation" in qualifiers and "gci_filler" in qualifiers
         ):  # it holds only in that context, as in one taxon
-            role = ex.Role(self._iri(qualifiers["gci_relation"]))
-            filler = ex.Named(self._iri(qualifiers["gci_filler"]))
+            role = ex.Role(self.iri(qualifiers["gci_relation"]))
+            filler = ex.Named(self.iri(qualifiers["gci_filler"]))
             subject = ex.And((term, ex.Some(role, filler)))
         match clause.tag, word_count:
             case ("is_a", 1) | ("relationship", 2):
@@ -207,7 +193,7 @@ class _OboReader:
 
     def _property_axioms(self, subject: ex.Role, clause: OboClause, words: list[str]) -> list[Axiom]:
         """Return the axiom of a clause of a [Typedef], or none if it only denies a trait."""
-        roles = tuple(ex.Role(self._iri(word)) for word in words)
+        roles = tuple(ex.Role(self.iri(word)) for word in words)
         if len(words) > 1:
             # For equivalent_to_chain, OWL can say only this direction.
             is_chain = clause.tag in ("holds_over_chain", "equivalent_to_chain")
@@ -241,7 +227,7 @@ class _OboReader:
             case "instance_of", [_]:
                 return [ax.ClassAssertion(self._expression(clause), subject)]
             case "relationship" | "property_value", [relation, target] if not target.startswith('"'):
-                return [ax.PropertyAssertion(ex.Role(self._iri(relation)), subject, ex.Individual(self._iri(target)))]
+                return [ax.PropertyAssertion(ex.Role(self.iri(relation)), subject, ex.Individual(self.iri(target)))]
             case "property_value", _:
                 return []  # with a literal, this is an annotation
         return [_unreadable(subject, clause)]
@@ -251,10 +237,10 @@ class _OboReader:
         words = clause.text.split()
         if len(words) not in (1, 2):
             raise MalformedError(f"{clause.tag} needs a term, or a relation and a term")
-        filler = ex.Named(self._iri(words[-1]))
+        filler = ex.Named(self.iri(words[-1]))
         if len(words) == 1:
             return filler
-        role = ex.Role(self._iri(words[0]))
+        role = ex.Role(self.iri(words[0]))
         qualifiers = clause.qualifiers
         restrictions: list[ex.Expression] = []
         for qualifier, restriction_type in _CARDINALITIES.items():
@@ -270,7 +256,8 @@ class _OboReader:
             return ex.Some(role, filler)
         return restrictions[0] if len(restrictions) == 1 else ex.And(tuple(restrictions))
 
-    def _iri(self, obo_id: str) -> str:
+    def iri(self, obo_id: str) -> str:
+        """Return what an id stands for."""
         if obo_id not in self._iris:
             self._iris[obo_id] = self._expanded(obo_id)
         return self._iris[obo_id]
@@ -284,6 +271,20 @@ class _OboReader:
         if local.startswith("//") or prefix == "urn":  # already an IRI
             return escape_iri(obo_id)
         return escape_iri(self._prefixes.get(prefix, f"{OBO}{prefix}_") + local)
+
+
+def _shorthands(typedefs: list[OboFrame]) -> dict[str, str]:
+    """Return what the relations' plain ids are short for. That of part_of is its cross-reference, BFO:0000050."""
+    references = defaultdict(list)
+    for frame in typedefs:
+        for text in frame.texts("xref"):
+            if ":" in text and ":" not in frame.id:
+                references[frame.id].append(text.split()[0])
+    shorthands = {}
+    for own_id, listed in references.items():
+        standard = [reference for reference in listed if reference.startswith(("BFO:", "RO:"))]
+        shorthands[own_id] = (standard or listed)[0]
+    return shorthands
 
 
 def _unreadable(subject: Any, clause: OboClause) -> Axiom:

@@ -9,7 +9,7 @@ kind with one id are one frame.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from regr.owl.document import ReadError, syntax_error
@@ -60,6 +60,10 @@ class OboFrame(NamedTuple):
     kind: str
     clauses: list[OboClause]
 
+    @property
+    def id(self) -> str:
+        return next(clause.text for clause in self.clauses if clause.tag == "id")
+
     def texts(self, tag: str) -> list[str]:
         """Return the text of each clause with this tag."""
         return [clause.text for clause in self.clauses if clause.tag == tag]
@@ -70,7 +74,7 @@ class OboFrame(NamedTuple):
 
 
 def parse_frames(text: str, name: str) -> list[OboFrame]:
-    """Return the header and then the frames. Each frame of a known kind has one id, which no other of its kind has."""
+    """Return the header and then the frames. Each frame of a known kind has one id."""
     frames = [OboFrame("", [])]
     for number, line in whole_lines(text):
         clause = _CLAUSE.match(line)
@@ -84,7 +88,10 @@ def parse_frames(text: str, name: str) -> list[OboFrame]:
             frames.append(OboFrame(kind if kind in FRAME_KINDS else before_comment, []))
         elif before_comment and not line.startswith("#"):
             raise syntax_error(name, "OBO", number, f"{line[:60]!r} is no `tag: value`")
-    return _merged(frames, name)
+    for frame in frames:
+        if frame.kind in FRAME_KINDS:
+            _require_one_id(frame, name)
+    return frames
 
 
 def whole_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -99,19 +106,14 @@ def whole_lines(text: str) -> Iterator[tuple[int, str]]:
         number += 1 + line.count("\n")
 
 
-def _merged(frames: list[OboFrame], name: str) -> list[OboFrame]:
-    """Add each frame's clauses to the first with its id. A definition may be spread over several."""
-    merged = []
-    first_with: dict[tuple[str, str], OboFrame] = {}
+def merged(frames: list[OboFrame], iri_of: Callable[[str], str]) -> list[OboFrame]:
+    """Make one of the frames of a kind whose ids mean the same. A definition may be spread over several."""
+    by_entity: dict[tuple[str, str], OboFrame] = {}
     for frame in frames:
-        first = frame
-        if frame.kind in FRAME_KINDS:
-            first = first_with.setdefault((frame.kind, _id_of(frame, name)), frame)
-        if first is frame:
-            merged.append(frame)
-        else:
-            first.clauses.extend(clause for clause in frame.clauses if clause.tag != "id")
-    return merged
+        first = by_entity.setdefault((frame.kind, iri_of(frame.id)), frame)
+        if first is not frame:
+            first.clauses.extend(frame.clauses)
+    return list(by_entity.values())
 
 
 def unescape(text: str) -> str:
@@ -121,10 +123,10 @@ def unescape(text: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text)
 
 
-def _id_of(frame: OboFrame, name: str) -> str:
+def _require_one_id(frame: OboFrame, name: str) -> None:
     ids = frame.texts("id")
     if len(ids) == 1 and ids[0]:
-        return ids[0]
+        return
     cause = f"a {frame.kind} needs one id"
     if frame.clauses:
         raise syntax_error(name, "OBO", frame.clauses[0].line, cause)

@@ -176,10 +176,11 @@ def test_rows_are_instances_where_the_data_or_the_ontology_says_so(load):
     assert lifts(load(cars, follow=["part_of"]), "Wheel", "Car")
 
 
-def test_frames_with_one_id_are_one_definition(load):
-    graph = load(
-        "[Term]\nid: T:3\nintersection_of: T:1\n\n[Term]\nid: T:2\n\n[Term]\nid: T:3\nname: both\nintersection_of: T:2"
-    )
+@pytest.mark.parametrize("spelling", ["T:3", "http://purl.obolibrary.org/obo/T_3"])
+def test_frames_with_one_id_are_one_definition(load, spelling):
+    first = f"[Term]\nid: {spelling}\nintersection_of: T:1\n"
+    graph = load(first + "[Term]\nid: T:2\n\n[Term]\nid: T:3\nname: both\nintersection_of: T:2")
+    assert graph["T:3"] is graph["both"]
     labels = regr.Decoder(graph, ["T:1", "T:2", "both"])([[3.0, -3.0, -1.0], [3.0, 3.0, -1.0]]).labels
     assert np.array_equal(labels, [[1, 0, 0], [1, 1, 1]])
 
