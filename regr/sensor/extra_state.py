@@ -3,17 +3,26 @@
 JSON has text, numbers and lists. Any other value becomes an object with one key, which names its type.
 """
 
+from collections import Counter, OrderedDict, defaultdict, deque
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 
+from regr.errors import DeclarationError
+
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset, "Size": torch.Size}
+_MAPPINGS = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
+_DEFAULTS = {kind.__name__: kind for kind in (int, float, list, set, dict)}  # that a defaultdict may make
 
 
 def packed(value: Any, arrays: dict[str, Any]) -> Any:
     """Return a value as JSON data, and add its tensors to `arrays`. Saving refuses what is left of other types."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return {"texts": [value.shape, value.ravel().tolist()]}
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "biufc":
+        return value.copy()
     if isinstance(value, torch.Tensor | np.ndarray):
         name = f"extra state {len(arrays)}"
         arrays[name] = torch.as_tensor(value.copy()) if isinstance(value, np.ndarray) else value.detach().cpu().clone()
@@ -22,8 +31,14 @@ def packed(value: Any, arrays: dict[str, Any]) -> Any:
         return value.item()
     if isinstance(value, list):
         return [packed(item, arrays) for item in value]
+    if isinstance(value, defaultdict) and value.default_factory in _DEFAULTS.values():
+        return {"defaultdict": [value.default_factory.__name__, packed(dict(value), arrays)]}
     if isinstance(value, dict):
-        return {"dict": [[packed(key, arrays), packed(item, arrays)] for key, item in value.items()]}
+        if type(value) not in _MAPPINGS.values():  # JSON would take it, and give back a plain dict
+            raise DeclarationError(f"A module's extra state has a {type(value).__name__}. Return a plain dict.")
+        return {type(value).__name__: [[packed(key, arrays), packed(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, deque):
+        return {"deque": [packed(list(value), arrays), value.maxlen]}
     if type(value) in _COLLECTIONS.values():
         return {type(value).__name__: packed(list(value), arrays)}
     if isinstance(value, bytes):
@@ -44,6 +59,14 @@ def unpacked(data: Any, arrays: dict[str, Any]) -> Any:
         return arrays.pop(content).numpy().copy()
     if kind == "bytes":
         return bytes.fromhex(content)
-    if kind == "dict":
-        return dict(unpacked(content, arrays))
+    if kind == "texts":
+        shape, texts = content
+        return np.array(texts, dtype=str).reshape(shape)
+    if kind == "deque":
+        return deque(*unpacked(content, arrays))
+    if kind == "defaultdict":
+        default, items = unpacked(content, arrays)
+        return defaultdict(_DEFAULTS[default], items)
+    if kind in _MAPPINGS:
+        return _MAPPINGS[kind](dict(unpacked(content, arrays)))
     return _COLLECTIONS[kind](unpacked(content, arrays))

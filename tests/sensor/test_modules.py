@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import Counter, OrderedDict, defaultdict, deque
 
 import numpy as np
 import pytest
@@ -92,6 +93,7 @@ class Bag(nn.Embedding):
     ("build", "settings"),
     [
         (lambda: nn.Sequential(nn.BatchNorm1d(2), nn.Linear(2, 1)), {"batch_size": 7}),
+        (lambda: nn.Sequential(nn.BatchNorm1d(2, track_running_stats=False), nn.Linear(2, 1)), {"batch_size": 7}),
         (lambda: nn.Linear(2, 1).bfloat16(), {}),
         (lambda: Bag(2, 1, sparse=True), {}),
         (lambda: Bag(2, 1, sparse=True), {"optimizer": torch.optim.SparseAdam}),
@@ -116,10 +118,27 @@ def test_sparse_buffers_and_nested_extra_state_are_saved(tmp_path, layout):
 
     first, second = module(3.0), module(1.0)
     first.seen = {1: (b"a", {2}), "dict": [None], "mean": torch.ones(2), "counts": np.arange(2)}
+    first.seen["collections"] = [Counter("aab"), OrderedDict(a=1), defaultdict(list, a=[1]), deque([1], maxlen=3)]
+    first.seen["names"] = np.array([["a", "bc"]])
     program_of(first).fit(DATA, dev=DATA, epochs=2, out=tmp_path)
     program_of(second).load(tmp_path)
     assert second.edges.layout == layout and torch.equal(second.edges.to_dense(), 3 * torch.eye(2))
     assert repr(second.seen) == repr(first.seen)
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (defaultdict(lambda: 1), "has a defaultdict"),
+        (np.array([None]), "not JSON"),
+        (torch.ones(1, dtype=torch.complex128), "complex128"),
+    ],
+)
+def test_state_that_would_not_come_back_is_refused(tmp_path, value, cause):
+    module = Counting(2, 1)
+    module.seen = value
+    with pytest.raises(RegrError, match=cause):
+        program_of(module).fit(DATA, epochs=1, out=tmp_path)
 
 
 class Calling(nn.Module):

@@ -195,7 +195,7 @@ class Model:
                 losses = Losses(self.targets, self.weights, self.functions, agreement=1, objective=None)
                 validate_samples(self.plan, self.targets, train, batch_size, losses)
                 validate_samples(self.plan, self.targets, dev, batch_size, losses)
-                validate_constraints(self.inference, list(islice(train, 1)))
+                validate_constraints(self.inference, list(islice(train, 2)))  # some batch norms refuse one row
         except BaseException:
             self._targets = targets_before
             raise

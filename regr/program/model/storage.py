@@ -176,7 +176,10 @@ def _as_safetensors(arrays: dict[str, torch.Tensor]) -> bytes:
         addresses.add(address)
 
     # Not `save_file`: it writes through a temporary file of its own, which a kill would leave behind.
-    return save(separate)
+    try:
+        return save(separate)
+    except KeyError as error:
+        raise ModelError(f"A model's file cannot hold the type {error.args[0]}. Give the module another.") from error
 
 
 def _state(entry: dict[str, Any], arrays: dict[str, torch.Tensor]) -> SavedState:
