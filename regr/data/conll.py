@@ -146,6 +146,7 @@ def conll_samples(text: str, path: Path, keys: Keys, columns: Layout | None = No
         place = layout.index("tags")
         marks = {line.cells[place] for lines in sentences for line in lines} - {"O", *NO_VALUE}
         is_untyped = all(map(UNTYPED_TAG.fullmatch, marks))
+    carried = set(columns or ()) - {"tags", "spans", "entities"}  # the output has the user's columns again
     samples = []
     for lines in sentences:
         by_column = zip(*(line.cells for line in lines), strict=True)
@@ -158,7 +159,7 @@ def conll_samples(text: str, path: Path, keys: Keys, columns: Layout | None = No
         if "tags" in cells:
             optional |= _label_forms(cells["tags"], is_untyped)
         # A form that the program does not predict would stay in its output, and pass for a prediction.
-        fields |= {key: form for key, form in optional.items() if key in keys or not keys}
+        fields |= {key: form for key, form in optional.items() if key in keys or not keys or key in carried}
         samples.append(Sample(fields, FilePosition(path, lines[0].number)))
     return samples
 
@@ -211,7 +212,7 @@ def _column(sample: Mapping[str, Any], name: str, where: str) -> Sequence[object
     if name != "tags":
         return sample.get(name) or ["_"] * size
     tags = _bio_tags(spans_of(sample), size, where)
-    is_untyped = "B" in (sample.get("tags") or ())
+    is_untyped = any(tag in ("B", "I") for tag in sample.get("tags") or ())
     return [tag[0] for tag in tags] if is_untyped else tags
 
 

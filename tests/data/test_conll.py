@@ -34,6 +34,9 @@ def parse(text, columns=None):
         "# text = Visit O\nVisit VB B-VP O\nUlm NN B-NP B-LOC\n",
         "# plan B\nVisit VB O\nUlm NN B-LOC\n",
         "1 Visit B-VP O\n2 Ulm B-NP B-LOC\n",
+        "# sent_id = 1\n1\tVisit\tO\t-\t-\n2\tUlm\tB-LOC\t-\tann\n",
+        "# global.columns = FORM ID NER\nVisitUlm\t1-2\t_\nVisit\t1\tO\nUlm\t2\tB-LOC\n",
+        "# global.columns = FORM X:NAMEDENTITY X:CHUNK\nVisit\tO\tB-VP\nUlm\tB-LOC\tB-NP\n",
     ],
 )
 @pytest.mark.filterwarnings("ignore::regr.data.InputWarning")
@@ -102,6 +105,9 @@ def test_the_user_names_the_columns(tmp_path):
         ("#tag B-X\nb NN O\n", None, "line 1 has 2 column"),
         ("a B-X\nb I\n", None, "'I' is no tag"),
         ("a NN O\n", ["tokens", "tags"], "the columns are tokens tags"),
+        ("a\tO\n\n#tag\tB_X\nb\tO\n", None, "'B_X' is no tag"),
+        ("# global.columns = FORM NER CHUNK\na I_X B-NP\nb O I-NP\n", None, "'I_X' is no tag"),
+        ("# global.columns = FORM A A\na b c\n", None, "a name twice"),
         ("# global.columns = ID LEMMA\n1 a\n", None, "no FORM"),
     ],
 )
@@ -114,3 +120,40 @@ def test_what_is_ambiguous_or_faulty_is_refused(text, columns, message):
 def test_words_that_are_all_numbers_come_back(tmp_path, tokens):
     Conll().write(tmp_path / "a.conll", [{"tokens": tokens, "pos": ["CD", "CD"]}])
     assert Conll().read(tmp_path / "a.conll")[0]["tokens"] == tokens
+
+
+def test_tags_in_place_of_misc():
+    [tagged] = parse("1\tUlm\tulm\tPROPN\t_\t_\t0\troot\t_\tB-LOC\n2\tis\tbe\tAUX\t_\t_\t1\tcop\t_\t_\n")
+    assert (tagged["pos"], tagged["spans"]) == (["PROPN", "AUX"], [(0, 1, "LOC")])
+    [plain] = parse("1\tUlm\tulm\tPROPN\t_\t_\t0\troot\t_\tS-Type=x\n")
+    assert plain["misc"] == ["S-Type=x"] and "spans" not in plain
+
+
+def test_entity_tags_are_no_parts_of_speech_and_chunks_no_entities():
+    with pytest.warns(InputWarning, match="Not read: 'column 2'"):
+        assert "pos" not in parse("Uni B-ORG O\nUlm I-ORG B-LOC\n")[0]
+    assert parse("# global.columns = FORM NE CHUNK\nit\t*\tB-NP\n")[0]["spans"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("# global.columns = FORM UPOS\n# newpar\n#\tSYM\nto\tADP\n", [["#", "to"]]),
+        ("a B-X\n-DOCSTART- O\nb I-X\n", [["a"], ["b"]]),
+        ("a S-X\n  O\n  b O\n", [["a", " ", "b"]]),
+    ],
+)
+def test_where_tokens_and_sentences_begin(text, sentences):
+    assert [sample["tokens"] for sample in parse(text)] == sentences
+
+
+def test_named_columns_that_the_program_does_not_read_reach_its_output(tmp_path):
+    conll = Conll(["id", "tokens", "lemma", "tags"])
+    (tmp_path / "a.conll").write_text("1\tUlm\tulm\tB-LOC\n\n")
+    conll.write(tmp_path / "b.conll", read_samples(tmp_path / "a.conll", conll, Keys(plain=["tokens", "tags"])))
+    assert (tmp_path / "b.conll").read_text() == "1\tUlm\tulm\tB-LOC\n\n"
+
+
+def test_untyped_tags_stay_so_where_an_entity_begins_with_i(tmp_path):
+    Conll().write(tmp_path / "a.conll", [{"tokens": ["a"], "tags": ["B"]}, {"tokens": ["b"], "tags": ["I"]}])
+    assert (tmp_path / "a.conll").read_text() == "a\tB\n\nb\tB\n\n"
