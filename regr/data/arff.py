@@ -120,8 +120,8 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
     if len(set(weights)) > 1:
         table.weights = weights
         table.notes.append(
-            f"The rows of {path} have weights. They count where a program trains by gradients. In scores, and in "
-            "all else, each row counts once."
+            f"The rows of {path} have weights. They count where a program trains by gradients, and in choosing its "
+            "epoch. In other scores, and in all else, each row counts once."
         )
     table.attributes = attributes
     return table
@@ -165,6 +165,8 @@ def _read_attributes(lines: Iterator[NumberedLine], path: Path) -> list[ArffAttr
         where = f"{path}, line {number}"
         keyword = line.split()[0].lower()
         if keyword == "@data" and attributes:
+            if line.lower() != keyword:
+                raise InputError(f"{where} has more than @data. Start the first row on the next line.")
             return attributes
         declared = _ATTRIBUTE.fullmatch(line)
         if declared:

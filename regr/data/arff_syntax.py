@@ -16,6 +16,7 @@ QUOTED = f"{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}"
 _QUOTED_VALUE = rf"(?<![^\s,{{])(?:{QUOTED})"  # a quote inside a word, as in O'Neil, opens nothing
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED_VALUE}|[^%])*+")
 _CELL = re.compile(rf"((?:{_QUOTED_VALUE}|[^,])*+),")
+_STARTS_QUOTED = re.compile(rf"(?:{QUOTED})\s")
 _WORD = re.compile(rf"{_QUOTED_VALUE}|[^\s,]+")
 _WEIGHT = re.compile(r"(?<=[\s,}])\{\s*+(\d++\.?\d*+(?:[eE][-+]?\d++)?|\.\d++)\s*+\}\Z")
 _INDEX = re.compile(r"\d{1,9}")
@@ -41,10 +42,12 @@ def without_weight(line: str) -> tuple[str, float]:
 
 def listed_values(text: str) -> tuple[str, ...]:
     """Return the values that an attribute declares."""
-    cells = _cells(text)
-    if len(cells) == 1:
-        cells = _WORD.findall(text)
-    return tuple(unquoted(cell) for cell in cells if cell)
+    cells = list(filter(None, _cells(text)))
+    values = []
+    for cell in cells:
+        is_several = len(cells) == 1 or _STARTS_QUOTED.match(cell)
+        values += _WORD.findall(cell) if is_several else [cell]
+    return tuple(map(unquoted, values))
 
 
 def dense_values(line: str, count: int) -> list[str]:

@@ -6,6 +6,7 @@ column of ARFF has one of some declared values.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from math import isnan
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from regr.data.arff import ArffTable
-from regr.data.cells import MINUS, as_list, is_missing, joined_labels, names_in
+from regr.data.cells import MINUS, as_list, as_number, is_missing, joined_labels, names_in
 from regr.data.keys import ColumnType, Keys, note
 from regr.data.matching import folded, listed
 from regr.data.samples import FilePosition, JoinedCells, Sample
@@ -96,7 +97,8 @@ def _add_other_columns(fields: dict[str, list[Any]], reader: "_ColumnReader", ke
     unread_titles = []
     for column in reader.unread:
         title = reader.table.title(column)
-        if folded(title) == "id":
+        is_id_taken = "id" in fields or "id" in reader.table.names
+        if title == "id" or (folded(title) == "id" and not is_id_taken):
             title = "id"
         else:
             unread_titles.append(title)
@@ -220,7 +222,9 @@ class _ColumnReader:
 
     def _guessed_type(self, column: int, texts: list[str]) -> ColumnType:
         """Return the type that a column's cells look like, where training has not settled it."""
-        if self.block.is_numeric(column):
+        declared = self.table.attributes[column].values if isinstance(self.table, ArffTable) else ()
+        declares_words = any(as_number(value) is None and not is_missing(value) for value in declared)  # {2, 4, more}
+        if self.block.is_numeric(column) and not declares_words:
             are_whole = all(_INTEGER.fullmatch(text) or is_missing(text) for text in texts)
             return "integer" if are_whole else "number"
         filled = [text for text in texts if text]
@@ -241,13 +245,16 @@ class _ColumnReader:
         if not isinstance(self.table, ArffTable):
             return {}
         nominal = {}
+        times: Counter[str] = Counter()
         for column in columns:
             attribute = self.table.attributes[column]
             if attribute.kind != "nominal":
                 continue
             # Sorted, since a file for testing may declare the values in another order than that for training.
             values = sorted(attribute.values)
-            earlier = self._earlier_nominal.setdefault(folded(self.table.title(column)), values)
+            name = folded(self.table.title(column))
+            times[name] += 1  # "Size" and "size" are two columns, with one folded name
+            earlier = self._earlier_nominal.setdefault(name if times[name] == 1 else f"{name} {times[name]}", values)
             if values != earlier:
                 raise InputError(
                     f"{self.table.path} declares {listed(values)} for {self.table.title(column)!r}, but the program's "

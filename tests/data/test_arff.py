@@ -75,3 +75,26 @@ def test_two_columns_of_one_name_are_ambiguous_only_by_name(file):
         read_facts(file("subject,predicate,object,object\na,b,c,d\n", "facts.csv"))
     with pytest.raises(InputError, match="2 columns for dog"):
         decode_table(Graph(Concept("dog")), file("id,dog,dog\na,1,1\n", "scores.csv"))
+
+
+def test_names_that_differ_in_letter_case_are_two_columns(file):
+    path = file("@attribute A {p,q}\n@attribute a {r,s}\n@data\np,s\n")
+    keys = Keys(plain=["features"])
+    for _ in range(2):  # the second time, against the values that the first has left
+        assert read_samples(path, Tabular(), keys)[0]["features"].tolist() == [1, 0, 0, 1]
+    assert Tabular().read(file("ID,id\n1,2\n", "a.csv")) == [{"ID": 1, "id": 2}]
+
+
+@pytest.mark.parametrize("values", ["a\tb\tc,", "'a' 'b', c", "a, 'b'\tc"])
+def test_declared_values_with_both_commas_and_spaces(file, values):
+    assert open_table(file(f"@attribute x {{{values}}}\n@data\n")).attributes[0].values == ("a", "b", "c")
+
+
+def test_a_nominal_column_with_a_word_holds_no_numbers(file):
+    path = file("@attribute doors {2,4,more}\n@attribute seats {2,4}\n@data\n2,2\n4,4\nmore,4\n")
+    assert [tuple(sample.values()) for sample in Tabular().read(path)] == [("2", 2), ("4", 4), ("more", 4)]
+
+
+def test_a_row_on_the_line_of_data_is_not_lost(file):
+    with pytest.raises(InputError, match="line 2 has more than @data"):
+        open_table(file("@attribute a real\n@data 1\n2\n"))
