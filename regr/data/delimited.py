@@ -137,7 +137,7 @@ class _DelimitedReader:
         try:
             cells = next(csv.reader(record_lines(), delimiter=self._separator, skipinitialspace=True))
         except csv.Error as error:
-            raise InputError(f"{where}: a cell does not end ({error}). Close its quotes.") from None
+            raise InputError(f"{where}: a cell does not end ({error}). Close its quotes, or shorten it.") from None
         if self._swallows_rows(taken, len(cells)) or _MISQUOTED[self._separator].match("".join(taken)):
             raise InputError(
                 f"{where}: a cell starts with a quote that seems to be part of its text. Put that cell in quotes, and "
@@ -176,7 +176,12 @@ class _DelimitedReader:
 
     def _ragged(self, number: int, text: str, cells: int) -> InputError:
         named = len(self.names)
-        advice = "A cell that holds the separator needs quotes." if cells > named else "Leave a missing value empty."
+        if cells <= named:
+            advice = "Leave a missing value empty."
+        elif cells <= self._width or self._path.suffix.lower() == ".xlsx":
+            advice = "Name each column that has a value."
+        else:
+            advice = "A cell that holds the separator needs quotes."
         return InputError(
             f"{self._path}, line {number} has {cells} cell(s), but the header names {named}: {brief(text.rstrip())}. "
             f"{advice}"

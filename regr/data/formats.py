@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from regr.data.files import read_text
 from regr.data.keys import Keys
 from regr.data.samples import Sample, json_records
-from regr.data.writing import as_rows, write_json, write_rows
+from regr.data.writing import PARQUET, as_rows, write_json, write_rows, write_table
 from regr.errors import DeclarationError
 from regr.storage.arguments import Declared
 from regr.storage.files import text_output
@@ -122,6 +122,18 @@ class Tabular(Format):
 
         table = open_table(path, io.StringIO(text))
         return table_samples(table, Keys() if keys is None else keys, self.vectors)
+
+    def write(self, path: str | PathLike[str], samples: Iterable[Mapping[str, Any]]) -> None:
+        """Write Parquet if the name ends in `.parquet`, or else CSV. After any failure, the path is as it was.
+
+        Args:
+            path: the file to make or replace.
+            samples: what to write.
+        """
+        if Path(path).suffix.lower() == PARQUET:
+            write_table(Path(path), *as_rows(samples))
+        else:
+            super().write(path, samples)
 
     def dump(self, samples: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
         """Write CSV, with a column for each key that any sample has.

@@ -37,16 +37,19 @@ class HeaderPlace(NamedTuple):
 def find_header(top: list[NumberedLine], path: Path) -> HeaderPlace:
     """Find the header among the first lines of a file."""
     hint = _EXCEL_HINT.fullmatch(top[0][1]) if top else None
-    if hint:
+    suffix = format_suffix(path)
+    if suffix in (".parquet", ".xlsx"):  # these come as lines with commas
+        separator = ","
+    elif hint:
         separator = hint[1]
         top = top[1:]
     else:
-        usual = "\t" if format_suffix(path) in (".tsv", ".tab") else ","
+        usual = "\t" if suffix in (".tsv", ".tab") else ","
         separator = _best_separator(top, usual)
     rows = _filled_rows(top, separator)
     if not rows:
         raise InputError(f"{path} is empty. A table needs a header that names its columns.")
-    line = _header_line(rows, path)
+    line = min(rows) if suffix == ".parquet" else _header_line(rows, path)
     return HeaderPlace(line, separator, has_title=min(rows) < line)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
+from regr.data.writing import json_form
 from regr.errors import InputError
 
 
@@ -44,4 +45,4 @@ def _typed(values: Any) -> Any:
 def _as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False, default=lambda array: array.tolist())
+    return json.dumps(value, ensure_ascii=False, default=json_form)

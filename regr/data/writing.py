@@ -20,6 +20,7 @@ PARQUET = ".parquet"
 WRITTEN_TABLES = (*SEPARATORS, PARQUET)
 READ_TABLES = (*WRITTEN_TABLES, ".xlsx", ".arff")
 
+_JSON_TYPES = (int, float, list, tuple, dict)
 _FORMULA = re.compile(
     r"""
     '*\s*                                      # apostrophes get one more, so that reading can always take one away
@@ -40,8 +41,10 @@ def cell(value: Any) -> str:
         text = repr(value)
     elif value is None:
         text = ""
+    elif isinstance(value, _JSON_TYPES) or hasattr(value, "tolist"):
+        text = json.dumps(value, ensure_ascii=False, default=json_form)
     else:
-        text = json.dumps(value, ensure_ascii=False, default=array_as_list)
+        return cell(json_form(value))
     if _NEEDS_QUOTES.search(text):
         return '"' + text.replace('"', '""') + '"'
     return text
@@ -74,7 +77,7 @@ def write_rows(stream: TextIO, rows: Iterable[Sequence[Any]], separator: str = "
 
 def write_json(stream: TextIO, records: Iterable[Any], *, as_list: bool) -> None:
     """Write a record a line, as JSON Lines or inside one list."""
-    encoder = json.JSONEncoder(default=array_as_list)
+    encoder = json.JSONEncoder(default=json_form)
     texts = map(encoder.encode, records)
     if not as_list:
         stream.writelines(text + "\n" for text in texts)
@@ -103,6 +106,13 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]])
             write_json(stream, records, as_list=suffix == ".json")
         else:
             write_rows(stream, chain([names], rows), SEPARATORS.get(suffix, ","))
+
+
+def json_form(value: Any) -> Any:
+    """Return a value of a type that JSON lacks: an array or a set as a list, and any other, such as a date, as text."""
+    if hasattr(value, "tolist"):
+        return array_as_list(value)
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
 
 
 def array_as_list(array: Any) -> Any:

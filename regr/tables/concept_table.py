@@ -114,9 +114,8 @@ class ConceptTable(ABC):
         for role, names in usual_names.items():
             if role not in given:
                 self._take_usual_role(role, names)
-        if not pairs and "id" not in self.roles and not table.names[0]:  # pandas gives its index no name
-            self.roles["id"] = 0
-            self.titles[0] = "id"
+        if not pairs and "id" not in self.roles:
+            self._take_nameless_id()
 
         self._keep_titles_distinct()
         if pairs:
@@ -265,6 +264,17 @@ class ConceptTable(ABC):
             if column is not None:
                 self.roles[role] = column
                 self.titles[column] = name
+                return
+
+    def _take_nameless_id(self) -> None:
+        """pandas gives its index no name. An empty column, such as a sheet's left margin, is no index."""
+        for column, name in enumerate(self.table.names):
+            if name:
+                return
+            cells = self.table.first.texts(column)
+            if any(cells) or not cells:
+                self.roles["id"] = column
+                self.titles[column] = "id"
                 return
 
     def _take_value_columns(self) -> None:
