@@ -141,6 +141,17 @@ def test_state_that_would_not_come_back_is_refused(tmp_path, value, cause):
         program_of(module).fit(DATA, epochs=1, out=tmp_path)
 
 
+def test_a_shared_weight_with_two_learning_rates_is_pointed_out():
+    shared = nn.Linear(2, 2)
+    thing = Concept("thing")
+    thing["x"] = ReaderSensor("x")
+    thing["y"] = ReaderSensor("x")
+    thing["hidden"] = ModuleLearner(shared, thing["x"], learning_rate=0.1)
+    thing["y"] = ModuleLearner(shared, thing["hidden"], learning_rate=0.2)
+    with pytest.warns(UserWarning, match="shares weights .* at 0.2"):
+        Program(thing, epochs=1, progress=False).fit(DATA)
+
+
 class Calling(nn.Module):
     def __init__(self, function, **parts):
         super().__init__()

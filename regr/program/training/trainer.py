@@ -4,6 +4,7 @@ The *multipliers* are the weights that the constraint loss has reached for each 
 self-training adds to each concept's scores before it decodes them into labels, the pseudo-labels.
 """
 
+import warnings
 from collections import Counter, defaultdict
 from functools import cached_property
 from math import isfinite
@@ -267,15 +268,17 @@ def _frozen_weights(plan: Wiring) -> dict[nn.Parameter, str]:
 
 def _peak_rates(plan: Wiring, default: float) -> dict[nn.Parameter, float]:
     """Return each weight's learning rate, in a fixed order, by which a checkpoint finds the weights again."""
-    rates = {}
+    rates: dict[nn.Parameter, float] = {}
     for node in sorted(plan.nodes, key=str):
         learner = node.sensor
         if isinstance(learner, TorchLearner) and learner.module is not None:
             learner.place(plan.device)  # one that was loaded may not have run yet
             rate = default if learner.learning_rate is None else learner.learning_rate
-            for weight in learner.module.parameters():
-                if weight.requires_grad:
-                    rates[weight] = rate
+            weights = [weight for weight in learner.module.parameters() if weight.requires_grad]
+            if any(rates.get(weight, rate) != rate for weight in weights):
+                message = f"{node} shares weights with a learner of another learning rate. They learn at {rate:g}."
+                warnings.warn(message, stacklevel=1)
+            rates |= dict.fromkeys(weights, rate)
     return rates
 
 
