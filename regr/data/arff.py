@@ -31,6 +31,7 @@ from regr.errors import InputError
 from regr.graph import Concept, Graph
 
 _ATTRIBUTE = re.compile(rf"@attribute\s+(?P<name>{QUOTED}|[^\s{{]+)\s*(?P<type>\S.*)", re.IGNORECASE)
+_MEKA_LABELS = re.compile(r"(?<![^\s:])-[Cc]\s++(-?\d{1,9})\b")  # in the relation's name, as in 'music: -C 6'
 _MAX_WEIGHT = 1e100  # so that their sum is finite
 _MAX_PATH_LENGTH = 100  # each class of a tree is named by its whole path, so memory grows with the square of this
 
@@ -83,16 +84,18 @@ class ArffTable(Table):
 
     Attributes:
         weights: how much each row counts, or nothing if all count the same.
+        label_columns: those that hold the labels, where the file says so as MEKA does.
     """
 
     attributes: list[ArffAttribute]
     weights: Sequence[float] = ()
+    label_columns: Sequence[int] = ()
 
 
 def read_arff(text: Iterable[str], path: Path) -> ArffTable:
     """Read the lines of a whole ARFF file, and check each row against the declarations."""
     lines = _filled_lines(text)
-    attributes = _read_attributes(lines, path)
+    relation, attributes = _read_header(lines, path)
     zeros = [attribute.zero for attribute in attributes]
     rows = []
     numbers = []
@@ -124,6 +127,7 @@ def read_arff(text: Iterable[str], path: Path) -> ArffTable:
             "epoch. In other scores, and in all else, each row counts once."
         )
     table.attributes = attributes
+    table.label_columns = _label_columns(relation, len(attributes))
     return table
 
 
@@ -158,8 +162,16 @@ def _filled_lines(text: Iterable[str]) -> Iterator[NumberedLine]:
             yield number, content
 
 
-def _read_attributes(lines: Iterator[NumberedLine], path: Path) -> list[ArffAttribute]:
-    """Take the lines up to `@data`, and leave the rest."""
+def _label_columns(relation: str, count: int) -> range:
+    """MEKA's `-C 3`, after a colon, says that the first three columns hold the labels, and `-C -3` the last three."""
+    option = _MEKA_LABELS.search(relation.partition(":")[2])
+    labels = int(option[1]) if option else 0
+    return range(count)[labels:] if labels < 0 else range(count)[:labels]
+
+
+def _read_header(lines: Iterator[NumberedLine], path: Path) -> tuple[str, list[ArffAttribute]]:
+    """Take the lines up to `@data`, and leave the rest. Return the line `@relation`, and the attributes."""
+    relation = ""
     attributes: list[ArffAttribute] = []
     for number, line in lines:
         where = f"{path}, line {number}"
@@ -167,11 +179,13 @@ def _read_attributes(lines: Iterator[NumberedLine], path: Path) -> list[ArffAttr
         if keyword == "@data" and attributes:
             if line.lower() != keyword:
                 raise InputError(f"{where} has more than @data. Start the first row on the next line.")
-            return attributes
+            return relation, attributes
         declared = _ATTRIBUTE.fullmatch(line)
         if declared:
             attributes.append(_attribute(unquoted(declared["name"]), declared["type"], where))
-        elif keyword != "@relation":
+        elif keyword == "@relation":
+            relation = line
+        else:
             raise InputError(f"{where}: {brief(line)} is not ARFF's @relation, @attribute or @data.")
     raise InputError(f"{path} has no @data line, so it is not a whole ARFF file.")
 

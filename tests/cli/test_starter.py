@@ -270,6 +270,27 @@ def test_arff_needs_no_ontology(declaration, cells):
     assert [classes - {"m"} for classes in found] == [{cell} for cell in cells] * 20
 
 
+@pytest.mark.parametrize("count", [2, -2])
+def test_the_labels_that_meka_declares_are_no_inputs(count):
+    draw = random.Random(0)
+    inputs = ["@attribute tempo real", "@attribute mode {major,minor}"]
+    labels = ["@attribute calm {0,1}", "@attribute sad {0,1}"]
+    lines = [f"@relation 'music: -C {count} -split-number 30'", *(labels + inputs if count > 0 else inputs + labels)]
+    lines.append("@data")
+    for _ in range(40):
+        cells = [f"{draw.choice('01')},{draw.choice('01')}", f"{draw.random()},{draw.choice(['major', 'minor'])}"]
+        lines.append(",".join(cells if count > 0 else reversed(cells)))
+    Path("a.arff").write_text("\n".join(lines))
+    assert "Labels: 'calm', 'sad', as" in new("a.arff", ontology=None)
+    assert constants()["NUMBERS"] == ["tempo", "mode"]
+
+
+def test_a_treebank_without_entities_is_refused():
+    Path("a.conllu").write_text("1\tGo\tgo\tVERB\t_\t_\t0\troot\t_\t_\n\n" * 3)
+    with pytest.raises(InputError, match="no entities"):
+        new("a.conllu")
+
+
 def test_columns_of_labels_are_joined_in_a_data_frame_too():
     rows = animals(first=lambda species: "dog" if species == "dog" else KINDS[species], second=str)
     new(saved(rows))

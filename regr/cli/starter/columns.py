@@ -44,6 +44,11 @@ class TableColumn:
         """The kind of attribute that ARFF declares it to be, or None in any other file."""
         return self.table.attributes[self.place].kind if isinstance(self.table, ArffTable) else None
 
+    @property
+    def is_declared_label(self) -> bool:
+        """Whether the file itself says that it holds labels."""
+        return isinstance(self.table, ArffTable) and self.place in self.table.label_columns
+
     @cached_property
     def cells(self) -> list[str]:
         # Each distinct cell is tidied once, and its text is shared by all the rows that have it.

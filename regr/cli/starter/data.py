@@ -83,7 +83,10 @@ def _corpus_layout(data: Path, options: DataOptions, matcher: LabelMatcher) -> C
     text = read_text(data)
     kind = file_kind(data, text)
     if kind == "conll":
-        return CorpusLayout(Conll().parse(text, data), LabelledUnit.SPANS, "tokens", "spans", reader="Conll()")
+        samples = Conll().parse(text, data)
+        if not any(sample.get("spans") for sample in samples):
+            raise InputError(f"{data} has no entities to learn. Give it a column of tags, such as B-PER, I-PER and O.")
+        return CorpusLayout(samples, LabelledUnit.SPANS, "tokens", "spans", reader="Conll()")
     if kind == "corp":  # its tokens are whole phrases already
         samples = EntityRelationCorpus().parse(text, data)
         return CorpusLayout(samples, LabelledUnit.WORDS, "tokens", "entities", "relations", "EntityRelationCorpus()")

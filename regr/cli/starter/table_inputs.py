@@ -158,6 +158,8 @@ def _why_leaking(column: TableColumn, labels: TableLabels) -> str | None:
     """Return how the column would give the labels away."""
     if labels.are_named_by(column):
         return "it names the labels' classes too, and would give them away"
+    if column.is_declared_label:
+        return "the file's @relation says that it holds labels"
     if folded(column.title) in USUAL_TITLES:
         return "its title says that it holds labels"
     if _repeats_labels(column, labels) or _repeats_one_class(column, labels):

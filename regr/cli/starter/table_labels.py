@@ -116,7 +116,11 @@ class TableLabels:
         return [holding.get(stated) for stated in stated_by_row]
 
     def _found_among(self, columns: list[TableColumn]) -> list[TableColumn]:
-        """Return the columns that name classes, or else the one that has the labels by convention."""
+        """Return the columns that the file declares as labels, those that name classes, or the conventional one."""
+        found = [column for column in columns if column.is_declared_label]
+        if found:
+            self.reason = "as the file's @relation says"
+            return found
         found = [column for column in columns if self._is_indicator(column) or self._has_names(column)]
         if found:
             self.reason = "for naming classes of the ontology"
