@@ -19,6 +19,7 @@ class Keys:
         required: the inputs that every sample must have, each with whether it lists the sample's parts.
         has_parts: whether it predicts anything of a sample's parts or tuples, and not of the sample alone.
         nominal: the values of each one-hot column in the files so far. Reading a file adds to it.
+        features: the attributes of ARFF that the first file's `features` was made of. Reading that file fills it.
         types: what the plain keys held when the model was trained. A table's cells are read as that, whatever
             the other rows hold. The type of any other column is guessed from its cells.
         vector_type: that of a vector that is made of several columns. float32 takes half the memory.
@@ -29,6 +30,7 @@ class Keys:
     required: Mapping[str, bool] = field(default_factory=dict)
     has_parts: bool = False
     nominal: dict[str, list[str]] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)
     types: Mapping[str, ColumnType] = field(default_factory=dict)
     vector_type: Literal["float32", "float64"] = "float32"
 

@@ -6,7 +6,7 @@ column of ARFF has one of some declared values.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from math import isnan
 from typing import Any
@@ -85,11 +85,25 @@ def _fields_of_program(
             fields[key] = reader.vector(columns, keys.vector_type, members if is_input else ())
     if isinstance(table, ArffTable) and FEATURES in keys.plain and FEATURES not in fields:
         features = [column for column in reader.unread if table.attributes[column].kind in ("numeric", "nominal")]
-        fields[FEATURES] = reader.vector(features, keys.vector_type)
+        fields[FEATURES] = reader.vector(_in_first_order(table, features, keys.features), keys.vector_type)
     for key in keys.required:
         if key not in fields:
             table.require(key, f"an input. To make it of several columns, give Program Tabular({key}=[...])")
     return fields
+
+
+def _in_first_order(table: Table, columns: list[int], first: list[str]) -> list[int]:
+    """Return the columns in the order of their names in the first file. `first` has those, or is filled now."""
+    names = [table.names[column] for column in columns]
+    if not first:
+        first += names
+    if sorted(names) != sorted(first):
+        note(f"{table.path} has other attributes than the program's first data. They are taken in the file's order.")
+        return columns
+    namesakes = defaultdict(list)
+    for name, column in zip(names, columns, strict=True):
+        namesakes[name].append(column)
+    return [namesakes[name].pop(0) for name in first]
 
 
 def _add_other_columns(fields: dict[str, list[Any]], reader: "_ColumnReader", keys: Keys) -> None:

@@ -15,7 +15,8 @@ from typing import TextIO
 from regr.errors import InputError, RegrError
 from regr.storage.reads import read_as
 
-BINARY_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".gz", ".zip")
+_COMPRESSED = (".gz", ".gzip", ".zip", ".bz2", ".xz", ".zst")
+BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".feather", ".npy", *_COMPRESSED)
 # The audit event that announces a draft's path, so that whoever has to kill this process can remove the draft.
 DRAFT_EVENT = "regr.draft"
 

@@ -12,7 +12,6 @@ from regr.facts import read_facts
 from regr.tables import decode_table
 
 HEAD = "@relation r % c\n@attribute a numeric%c\n@attribute b {x,'y, 5%'} % {p, q}\n@data % c\n"
-FEATURES = Keys(plain=["features"])
 
 
 @pytest.fixture
@@ -47,7 +46,7 @@ def test_weights_are_not_dropped_in_silence(file):
 
 def test_quoted_spaces_tell_values_apart(file):
     text = "@attribute b {'x ', x, very long}\n@data\n'x '\nx\nvery long\n"
-    vectors = [sample["features"].tolist() for sample in read_samples(file(text), Tabular(), FEATURES)]
+    vectors = [sample["features"].tolist() for sample in read_samples(file(text), Tabular(), Keys(plain=["features"]))]
     assert vectors == [[0, 0, 1], [0, 1, 0], [1, 0, 0]]
 
 
@@ -66,7 +65,7 @@ def test_a_tree_of_two_levels_is_no_graph(file, classes, rows, parents):
 
 def test_two_columns_of_one_name_are_ambiguous_only_by_name(file):
     path = file("@attribute a {p,q}\n@attribute a {r,s}\n@data\np,s\n")
-    assert read_samples(path, Tabular(), FEATURES)[0]["features"].tolist() == [1, 0, 0, 1]
+    assert read_samples(path, Tabular(), Keys(plain=["features"]))[0]["features"].tolist() == [1, 0, 0, 1]
     table = file("a,a,b\n1,2,3\n", "a.csv")
     assert Tabular().read(table) == [{"a": 1, "a (column 2)": 2, "b": 3}]
     with pytest.raises(InputError, match="two columns called 'a'"):

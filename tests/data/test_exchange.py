@@ -213,6 +213,15 @@ def test_other_nominal_values_than_a_saved_model_had_are_refused(file, tmp_path)
         loaded.predict(file("c.arff", arff % "short,wiry"))
 
 
+def test_attributes_keep_the_order_that_a_saved_model_had(file, tmp_path):
+    arff = "@attribute kind {dog,cat}\n@attribute %s real\n@attribute %s real\n@data\ndog,1,2\ncat,3,4\n"
+    pets(key="features").fit(file("a.arff", arff % ("height", "weight")), epochs=1, progress=False, out=tmp_path / "m")
+    loaded = pets(key="features").load(tmp_path / "m")
+    assert loaded.read(file("b.arff", arff % ("weight", "height")))[0]["features"].tolist() == [2, 1]
+    with pytest.warns(InputWarning, match="other attributes"):
+        assert loaded.read(file("c.arff", arff % ("x", "y")))[0]["features"].tolist() == [1, 2]
+
+
 def read_as(column_type, text):
     samples = Tabular().parse(text, Path("a.csv"), Keys(plain=["x"], types={"x": column_type}))
     return [sample["x"] for sample in samples]

@@ -55,6 +55,7 @@ class Model:
         plan: the sensors, wired together.
         column_types: the type of each key in the first training's samples.
         nominal: the values of each of ARFF's nominal columns in the files so far.
+        features: the names of the attributes of ARFF that `features` is made of, in their order.
         history: each epoch of the last training.
         tuned: how the scores are changed before they are decoded, if at all.
         blueprint: the program as data, which goes into each state. The program sets it before any is written.
@@ -72,6 +73,7 @@ class Model:
         self.plan = wire(graph, Superclasses(graph, labelled))
         self.column_types: dict[str, ColumnType] = {}
         self.nominal: dict[str, list[str]] = {}
+        self.features: list[str] = []
         self.history: list[Epoch] = []
         self.tuned: Tuned | None = None
         self.blueprint: bytes | None = None
@@ -152,7 +154,8 @@ class Model:
     def keys(self) -> Keys:
         """Return what the reader of a file must know to give samples as this model takes them."""
         declared = keys_of(self.plan)
-        return replace(declared, nominal=self.nominal, types={**self.column_types, **declared.types})
+        types = {**self.column_types, **declared.types}
+        return replace(declared, nominal=self.nominal, features=self.features, types=types)
 
     def losses(self, settings: Settings) -> Losses:
         """Return the losses to train or to evaluate by, with that of the settings' objective."""
@@ -214,6 +217,7 @@ class Model:
             training={
                 "history": [asdict(epoch) for epoch in self.history],
                 "nominal": self.nominal,
+                "features": self.features,
                 "mixing": {key: self._mixing[node] for key, node in declaration.nodes.items() if node in self._mixing},
                 "tuned": None if self.tuned is None else self.tuned.as_dict(),
                 "objective": self.objective,
@@ -250,6 +254,7 @@ class Model:
         tuned = saved.training.get("tuned")
         self.tuned = None if tuned is None else Tuned.from_dict(tuned)
         self.nominal = dict(saved.training.get("nominal", {}))
+        self.features = list(saved.training.get("features", ()))
         if saved.column_types is None:
             self.column_types = types_in_sensors(self.plan)
         else:
