@@ -43,7 +43,7 @@ def without_weight(line: str) -> tuple[str, float]:
 def listed_values(text: str) -> tuple[str, ...]:
     """Return the values that an attribute declares."""
     cells = list(filter(None, _cells(text)))
-    values = []
+    values: list[str] = []
     for cell in cells:
         is_several = len(cells) == 1 or _STARTS_QUOTED.match(cell)
         values += _WORD.findall(cell) if is_several else [cell]

@@ -83,7 +83,7 @@ def parse_xml(content: bytes, name: str) -> etree._Element:
         root = etree.fromstring(content.lstrip(), _xml_parser(recover=True))
         encoding = "utf-16" if content.startswith(_UTF16_MARKS) else etree.ElementTree(root).docinfo.encoding
         # expat knows few encodings and not all letters, so it gets each letter outside ASCII as a name: _u65e5.
-        text = content.lstrip().decode(encoding).removeprefix("\ufeff")
+        text = content.lstrip().decode(encoding or "utf-8").removeprefix("\ufeff")
         expat.ParserCreate("US-ASCII").Parse(text.encode("ascii", "backslashreplace").replace(b"\\", b"_"), True)
     except (SyntaxError, expat.ExpatError, ValueError, LookupError) as error:  # the last two are about the encoding
         raise ReadError(name, _xml_fault(str(error))) from error

@@ -31,8 +31,9 @@ def packed(value: Any, arrays: dict[str, Any]) -> Any:
         return value.item()
     if isinstance(value, list):
         return [packed(item, arrays) for item in value]
-    if isinstance(value, defaultdict) and value.default_factory in _DEFAULTS.values():
-        return {"defaultdict": [value.default_factory.__name__, packed(dict(value), arrays)]}
+    for name, default in _DEFAULTS.items():
+        if isinstance(value, defaultdict) and value.default_factory is default:
+            return {"defaultdict": [name, packed(dict(value), arrays)]}
     if isinstance(value, dict):
         if type(value) not in _MAPPINGS.values():  # JSON would take it, and give back a plain dict
             raise DeclarationError(f"A module's extra state has a {type(value).__name__}. Return a plain dict.")

@@ -32,12 +32,13 @@ CONLL = [
     "-DOCSTART- -X- O\n\nAnn NNP B-PER\nLee NNP I-PER\n#a=1 NN O\n\n# id = 2\nUlm NNP S-LOC\n",
     "# text = Zum\n1-2\tZum\t_\t_\t_\t_\t_\t_\t_\t_\n1\tZu\tzu\tADP\tA\t_\t0\troot\t_\t_\n",
     "# global.columns = ID FORM MY:NE\n1\tUlm\tB-LOC\n2\tis\t*\n",
+    "# newpar\n1\tUlm\tB-LOC\t-\t-\n2\tis\tO\t-\t-\n",
     "#\turl\t[date]\n1\tUni\tB-ORG\tO\n2\tUlm\tI-ORG\tB-LOC\n",
 ]
 ARFF = [
     "@relation r % c\n@attribute 'a b' numeric\n@attribute c {x,'y z'}\n@attribute d hierarchical a,a/b\n@data\n"
     "1,'y z',a/b@a,{2}\n{0 2, 2 a}\n",
-    "@attribute z real\n@attribute class hierarchical root/a,a/b\n@data\n1\tb\n",
+    "@relation 'r: -C -1'\n@attribute z real\n@attribute class hierarchical root/a,a/b\n@data\n1\tb\n",
 ]
 CORP = ["7\tPeop\t0\tO\tNNP/NNP\tAda/Lake\tO\tO\tO\n7\tOrg\t1\tO\tNNP\tAcme\tO\tO\tO\n\n0\t1\tWork_For\n"]
 RECORD = {
