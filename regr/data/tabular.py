@@ -84,26 +84,30 @@ def _fields_of_program(
             is_input = key in keys.required  # gold must not come back as columns, beside what was predicted
             fields[key] = reader.vector(columns, keys.vector_type, members if is_input else ())
     if isinstance(table, ArffTable) and FEATURES in keys.plain and FEATURES not in fields:
-        features = [column for column in reader.unread if table.attributes[column].kind in ("numeric", "nominal")]
-        fields[FEATURES] = reader.vector(_in_first_order(table, features, keys.features), keys.vector_type)
+        features = _feature_columns(table, reader.unread, keys.features)
+        fields[FEATURES] = reader.vector(features, keys.vector_type)
     for key in keys.required:
         if key not in fields:
             table.require(key, f"an input. To make it of several columns, give Program Tabular({key}=[...])")
     return fields
 
 
-def _in_first_order(table: Table, columns: list[int], first: list[str]) -> list[int]:
-    """Return the columns in the order of their names in the first file. `first` has those, or is filled now."""
-    names = [table.names[column] for column in columns]
-    if not first:
-        first += names
-    if sorted(names) != sorted(first):
-        note(f"{table.path} has other attributes than the program's first data. They are taken in the file's order.")
-        return columns
+def _feature_columns(table: ArffTable, unread: list[int], first: list[str]) -> list[int]:
+    """Return the attributes to make `features` of. `first` has their names in the first file, or is filled now."""
+    columns = [column for column in unread if table.attributes[column].kind in ("numeric", "nominal")]
     namesakes = defaultdict(list)
-    for name, column in zip(names, columns, strict=True):
-        namesakes[name].append(column)
-    return [namesakes[name].pop(0) for name in first]
+    for column in columns:
+        namesakes[table.names[column]].append(column)
+    if first and all(times <= len(namesakes[name]) for name, times in Counter(first).items()):
+        return [namesakes[name].pop(0) for name in first]
+
+    # A label that the program does not learn is still unknown in the data to predict, and gives the others away.
+    inputs = [column for column in columns if column not in table.label_columns]
+    if first:
+        note(f"{table.path} has other attributes than the program's first data. They are taken in the file's order.")
+    else:
+        first += [table.names[column] for column in inputs]
+    return inputs
 
 
 def _add_other_columns(fields: dict[str, list[Any]], reader: "_ColumnReader", keys: Keys) -> None:

@@ -222,6 +222,17 @@ def test_attributes_keep_the_order_that_a_saved_model_had(file, tmp_path):
         assert loaded.read(file("c.arff", arff % ("x", "y")))[0]["features"].tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("relation", ["'pets: -C 3'", "pets"])
+def test_the_labels_that_meka_declares_are_no_features(file, relation):
+    labels = "".join(f"@attribute {name} {{0,1}}\n" for name in ("dog", "cat", "barks"))
+    arff = f"@relation %s\n{labels}@attribute size real\n@data\n1,0,1,5\n0,1,0,2\n"
+    program = pets(key="features")
+    for path in (file("first.arff", arff % "'pets: -C 3'"), file("later.arff", arff % relation)):
+        with pytest.warns(InputWarning, match="does not read the column.*barks"):
+            samples = program.read(path)
+        assert [sample["features"].tolist() for sample in samples] == [[5], [2]]
+
+
 def read_as(column_type, text):
     samples = Tabular().parse(text, Path("a.csv"), Keys(plain=["x"], types={"x": column_type}))
     return [sample["x"] for sample in samples]
