@@ -16,12 +16,21 @@ from regr.logic.form import Predicate
 from regr.rdf.iris import local_name
 from regr.storage.files import text_output
 from regr.storage.state import check_version
-from regr.tuning.answers import KINDS, ModelAnswers
+from regr.tuning.answers import ModelAnswers
 from regr.tuning.decision import DecodingChoices, rescored_by
 from regr.tuning.name_counts import NameCounts
-from regr.tuning.report import TuningReport, TuningStep
-from regr.tuning.rescorer import LinearPass, RescoredAtoms, Rescorer
+from regr.tuning.report import TuningReport
+from regr.tuning.rescorer import RescoredAtoms, Rescorer
 from regr.tuning.rules import MinedRule
+from regr.tuning.saved_parts import (
+    read_by_kind,
+    read_choices,
+    read_option,
+    read_report,
+    read_rescorer,
+    read_rule,
+    read_texts,
+)
 
 Aim: TypeAlias = Literal["f1", "probabilities"]
 
@@ -98,7 +107,7 @@ class Tuned:
             return Tuned.from_dict(json.loads(path.read_bytes(), parse_constant=_refuse_constant))
         except InputError:
             raise
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise InputError(f"{path} is damaged, or is no tuning of regr: {error!r}. Tune again.") from error
 
     def save_rules(self, path: str | PathLike[str], *, swrl: bool = False, confidence: float = 0.8) -> int:
@@ -150,24 +159,19 @@ class Tuned:
         if content["format"] != FORMAT:
             raise ValueError(f"its format is {content['format']!r}")
         check_version(content["version"], "The tuning", InputError, newest=VERSION)
-        report = TuningReport(
-            **content["report"] | {"steps": [TuningStep(**step) for step in content["report"]["steps"]]}
-        )
-        chosen = content["choices"]
-        choices = DecodingChoices(_by_kind(chosen["shifts"]), float(chosen["unproposed"]), _numbers(chosen["weights"]))
-        rescorer = None if content["rescorer"] is None else _rescorer(content["rescorer"])
-        floors = None if content["floors"] is None else _by_kind(content["floors"])
+        rescorer = None if content["rescorer"] is None else read_rescorer(content["rescorer"])
+        floors = None if content["floors"] is None else read_by_kind(content["floors"])
         return Tuned(
-            content["aim"],
+            read_option(content["aim"], Aim),
             rescorer,
-            choices,
-            report,
+            read_choices(content["choices"]),
+            read_report(content["report"]),
             floors=floors,
-            omitted=list(content["omitted"]),
-            predicates=list(content["predicates"]),
-            mined=list(map(_rule, content["mined"])),
+            omitted=read_texts(content["omitted"]),
+            predicates=read_texts(content["predicates"]),
+            mined=list(map(read_rule, content["mined"])),
             scores_zeros=bool(content["scores_zeros"]),
-            data_properties=list(content.get("data_properties", ())),
+            data_properties=read_texts(content.get("data_properties", [])),
         )
 
     def __str__(self) -> str:
@@ -202,43 +206,6 @@ def apply_tuned(tuned: Tuned, answers: ModelAnswers) -> tuple[ModelAnswers, Resc
 
 def _concept(predicate: Predicate) -> Concept:
     return Concept(local_name(predicate.name), iri=predicate.name, relation=predicate.arity == 2)
-
-
-def _rescorer(content: Mapping[str, Any]) -> Rescorer:
-    names = NameCounts()
-    for subject, predicate, target, right, wrong in content["names"]:
-        names.right[subject, predicate, target] = int(right)
-        names.wrong[subject, predicate, target] = int(wrong)
-    spreads = _by_kind(content["spreads"])
-    if min(spreads) <= 0:
-        raise ValueError("a spread is not positive")
-    rules = list(map(_rule, content["rules"]))
-    first = _linear_pass(content["first"])
-    second = _linear_pass(content["second"])
-    tails = list(map(_by_kind, content["tails"]))
-    return Rescorer(list(content["sources"]), _by_kind(content["centres"]), spreads, tails, names, first, rules, second)
-
-
-def _linear_pass(content: Mapping[str, Any]) -> LinearPass:
-    shared = {section: _numbers(weights) for section, weights in content["shared"].items()}
-    return LinearPass(shared, _numbers(content["offsets"]), _numbers(content["scales"]))
-
-
-def _rule(content: dict[str, Any]) -> MinedRule:
-    body = tuple((str(iri), bool(is_backwards)) for iri, is_backwards in content["body"])
-    if len(body) != (2 if content["kind"] == "chain" else 1):
-        raise ValueError(f"a rule of the kind {content['kind']!r} has {len(body)} steps")
-    counts = (int(content["support"]), int(content["cases"]))
-    weights = (float(content["weight"]), float(content["penalty"]), float(content["new_weight"]))
-    return MinedRule(content["kind"], body, content["head"], *counts, *weights, content["text"])
-
-
-def _numbers(content: Mapping[str, Any]) -> dict[str, float]:
-    return {name: float(value) for name, value in content.items()}
-
-
-def _by_kind(values: list[Any]) -> list[float]:
-    return [float(value) for value, _ in zip(values, KINDS, strict=True)]
 
 
 def _refuse_constant(name: str) -> None:

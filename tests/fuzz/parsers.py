@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import regr
@@ -18,7 +19,7 @@ from regr.rules import RuleBase
 from regr.rules.files import open_examples
 from regr.rules.swrl import Rules
 from regr.sensor.glove import read_vectors
-from regr.tables import decode_table
+from regr.tables import check_table, decode_table
 from tests.support.blueprints import all_said, blueprint_file, forge_text
 
 TESTS = Path(__file__).parents[1]
@@ -107,6 +108,13 @@ FILTER (?b > 3 && regex(str(?a), "^x") || !bound(?b)) }"""
 CATALOG = """<?xml version="1.0"?><catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog" prefer="public">
 <group xml:base="./"><uri id="a" name="http://example.org/other#" uri="other%2Eomn"/></group></catalog>"""
 ANSWERS = "item,expert,label,confidence,against\n1,a,dog,0.9,0\n1,b,cat,,1\n2,a,Cat,0.5,\n2,b,,1,0\n"
+SCORES = [
+    'id,animal,dog,cat (tame)\n1,0.2,0.9,0.6\n"a, (b)",5e-1,0,1\n',
+    "Scores\n\nsample;ID;Dog;animal\na;1;0,5;0,3\nb;1;1;0\n",
+    "id,animal,dog\n1,1,0\n2,0,1\n",
+]
+PLACES = """Prefix: : <http://example.org/> Ontology: Class: Person
+ObjectProperty: bornIn Domain: Person ObjectProperty: locatedIn ObjectProperty: citizenOf"""
 LABELLED = "id,size,colour,kind,tame\n" + "".join(
     f"{n},{n % 4}.5,r{n % 3},{'dog|animal' if n % 2 else 'cat'},0\n" for n in range(12)
 )
@@ -135,6 +143,20 @@ def _why(path):
     scores = _beside(path, "scores.csv", 'id,animal,dog,cat (tame)\n1,0.2,0.9,0.6\n"a, (b)",0.5,0.1,0.1\n')
     pairs = _beside(path, "pairs.csv", 'subject,object,owns\n1,"a, (b)",0.8\n')
     decode_table(_pets(), scores, io.StringIO(), pairs=pairs, pairs_output=path.with_name("out.csv"), why=[_text(path)])
+
+
+def _scores(path):
+    with suppress(regr.RegrError):  # most scores are no labels
+        check_table(_pets(), path)
+    decode_table(_pets(), path, io.StringIO())
+
+
+def _tuning(path):
+    facts = [("Ada", "bornIn", "London", 0.4), ("London", "locatedIn", "England", 0.4)]
+    tuned = regr.Tuned.load(path)
+    str(tuned)
+    tuned.save_rules(path.with_name("rules.ofn"))
+    regr.decode_facts(_beside(path, "places.omn", PLACES), facts, tuned=tuned)
 
 
 def _catalog(path):
@@ -216,6 +238,8 @@ PARSERS = {
     "blueprint": (".json", _blueprint, [_text(blueprint_file(MODEL))]),
     "sparql": (".rq", lambda path: parse_pattern(_text(path)), [SPARQL]),
     "why": (".txt", _why, ["dog(1)", "cat (tame)(a, (b))", "owns(1, a, (b))"]),
+    "scores": (".csv", _scores, SCORES),
+    "tuning": (".json", _tuning, [_text(TESTS / "tuning/tuning_v1/tuning.json")]),
     "catalog": (".xml", _catalog, [CATALOG]),
     "answers": (".csv", _answers, [ANSWERS]),
     "gold": (".csv", _gold, ["item,label\n1,dog\n2,cat\n3,\n"]),

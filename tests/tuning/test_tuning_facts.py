@@ -223,6 +223,25 @@ def test_bad_input_is_named(ontology, tuned, tmp_path):
             Tuned.load(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"predicates": [', '"predicates": [{},', "{} is no text"),
+        ('"head": "', '"head": "\\ud800', "surrogates"),
+        ('"functional"', '"function"', "'function' is none of"),
+        ('"context"', '"contexts"', "'contexts' is none of"),
+        ('"offset": 1.5834', '"offset": 1e999', "the number inf"),
+        ('"cases": 60', '"cases": -2', "the count -2"),
+        ('"f1": 1.0', '"f1": null', "NoneType"),
+    ],
+)
+def test_a_wrong_value_in_the_file_is_named_on_loading(tmp_path, old, new, cause):
+    text = (Path(__file__).parent / "tuning_v1" / "tuning.json").read_text()
+    (tmp_path / "tuning.json").write_text(text.replace(old, new, 1))
+    with pytest.raises(InputError, match=f"is damaged.*{cause}"):
+        Tuned.load(tmp_path)
+
+
 @pytest.mark.parametrize("namespace", ["", "http://example.org/things/"])
 def test_names_that_are_alike_tell_right_answers_from_their_rivals(ontology, namespace):
     def capitals(count, seed):
