@@ -28,7 +28,7 @@ def parse_rdf_xml(root: etree._Element, name: str, base: str) -> OntologyDocumen
         own_base = _mend_element(element, outer_base)
         if len(element):
             waiting += [(child, own_base) for child in element]
-    document = parse_rdf(etree.tostring(root, encoding="unicode"), "RDF/XML", name, root.get(XML_BASE, base))
+    document = parse_rdf(etree.tostring(root, encoding="unicode"), "RDF/XML", name, base, root.get(XML_BASE, ""))
     document.prefixes |= {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
     return document
 

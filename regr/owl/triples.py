@@ -18,7 +18,7 @@ from regr.owl.document import (
     is_blank,
     language_tag,
 )
-from regr.rdf.iris import resolve
+from regr.rdf.iris import as_base, resolve
 from regr.rdf.namespaces import OWL, RDF_TYPE
 
 # TriG is a superset of Turtle and of N-Triples.
@@ -29,7 +29,7 @@ _MAX_NESTING = 4 * MAX_DEPTH + 10  # a level of an expression can take four brac
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?')  # one that is never closed is still read only once
 
 
-def parse_rdf(text: str, syntax: str, name: str, base: str) -> OntologyDocument:
+def parse_rdf(text: str, syntax: str, name: str, base: str, xml_base: str = "") -> OntologyDocument:
     """Return a document with its triples, its imports and its own IRIs.
 
     Args:
@@ -37,13 +37,14 @@ def parse_rdf(text: str, syntax: str, name: str, base: str) -> OntologyDocument:
         syntax: "Turtle" (which covers N-Triples and TriG), "JSON-LD" or "RDF/XML".
         name: what errors call the file.
         base: what relative IRIs are resolved against.
+        xml_base: the base that RDF/XML's root declares, for its relative namespaces. It need not be a valid IRI.
     """
     if syntax in _BRACKETS and _nesting(text, syntax) > _MAX_NESTING:
         raise ReadError(name, TOO_DEEP)
-    nodes: Any = _NodeCache(base)
+    nodes: Any = _NodeCache(xml_base or base)
     try:
         # Lenient, because published files have IRIs and rdf:IDs that the grammar forbids and that Protégé accepts.
-        quads = parse(text, _FORMATS[syntax], base_iri=base, lenient=True)
+        quads = parse(text, _FORMATS[syntax], base_iri=as_base(base), lenient=True)
         triples = [(nodes[quad.subject], nodes[quad.predicate], nodes[quad.object]) for quad in quads]
     except SyntaxError as error:
         if "remote context" in error.msg:

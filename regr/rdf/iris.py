@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote, unquote
 
 _FORBIDDEN = re.compile(r'[\x00-\x20<>"{}|^`\\]')
+_FORBIDDEN_AFTER_HOST = re.compile(r"[\[\]]|%(?![0-9A-Fa-f]{2})")
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]*:")
 _PLAINLY_IRI = re.compile(r'(?i)(?:[a-z][a-z0-9+.-]*://|urn:|mailto:|tag:|did:|doi:|file:)[^\x00-\x20<>"{}|^`\\]+')
 # The parts of RFC 3986, appendix B. Each keeps its delimiter, so that joining them gives the IRI back.
@@ -24,7 +25,13 @@ def local_name(iri: str) -> str:
 
 def escape_iri(iri: str) -> str:
     """Percent-encode the characters that no syntax allows in an IRI."""
-    return _FORBIDDEN.sub(lambda found: f"%{ord(found[0]):02X}", iri)
+    return _FORBIDDEN.sub(_percent_encoded, iri)
+
+
+def as_base(url: str) -> str:
+    """Return a URL as an IRI that a strict parser takes for its base. Servers accept more, such as `?ids[]=1`."""
+    scheme, authority, path, query, _ = _split(escape_iri(url))
+    return scheme + authority + _FORBIDDEN_AFTER_HOST.sub(_percent_encoded, path + query)
 
 
 def iri_of(key: str, base: str) -> str:
@@ -64,6 +71,10 @@ def resolve(reference: str, base: str) -> str:
         path = base_path
         query = query or base_query
     return escape_iri(scheme + (authority or base_authority) + path + query + fragment)
+
+
+def _percent_encoded(character: re.Match[str]) -> str:
+    return f"%{ord(character[0]):02X}"
 
 
 def _split(iri: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import pytest
 
 import regr
 from regr.owl import imports
+from regr.owl.triples import parse_rdf
 from regr.rdf.namespaces import OWL, RDF, RDFS, XSD
 from regr.rdf.writing import write_triples
 from regr.rdf.xsd import from_lexical
@@ -52,6 +53,21 @@ def test_a_namespace_outside_ascii_is_read_in_any_encoding(tmp_path, encoding):
 def test_elements_may_be_named_in_any_script(load):
     graph = load(XML % ('xmlns="http://example.org/Gemüse#"', '<ሰው rdf:about="#mine"/>'))
     assert "mine Type ሰው" in map(str, graph.axioms)
+
+
+@pytest.mark.parametrize("base", ["http://example.org/[draft]", "http://example.org/100%", "http://example.org:port/"])
+def test_a_base_that_is_no_valid_iri_is_taken_as_written(load, base):
+    graph = load((XML % ("", "")).replace("http://example.org/Gemüse", base))
+    assert graph["Leek"].iri == f"{base}#Leek"
+
+
+@pytest.mark.parametrize(
+    ("url", "escaped"),
+    [("http://[::1]/a?ids[]=1", "http://[::1]/a?ids%5B%5D=1"), ("http://h/5%/a|%20", "http://h/5%25/a%7C%20")],
+)
+def test_any_url_can_be_the_base_of_a_reply(url, escaped):
+    document = parse_rdf("<#a> <urn:b> <urn:c> .", "Turtle", "the reply", url)
+    assert document.triples == [(f"{escaped}#a", "urn:b", "urn:c")]
 
 
 def test_a_relative_namespace_is_resolved(load):

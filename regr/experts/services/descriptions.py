@@ -20,7 +20,7 @@ from regr.experts.services.service import Service
 from regr.experts.services.sparql.graphs import MEDIA_TYPES, TURTLE, read_file, read_triples, to_ntriples
 from regr.experts.services.sparql.patterns import GraphPattern
 from regr.experts.services.sparql.terms import TYPE, Term, Triple, iri, literal, to_oxigraph, to_term
-from regr.rdf.iris import local_name
+from regr.rdf.iris import as_base, local_name
 from regr.rdf.namespaces import RDF, RDFS, REGR
 
 _MSM = "http://cms-wg.sti2.org/minimal-service-model#"
@@ -211,7 +211,8 @@ class _ServiceDescription:
 
 
 def _declared_prefixes(content: bytes, base: str) -> dict[str, str]:
-    parser = pyoxigraph.parse(content.decode("utf-8-sig"), pyoxigraph.RdfFormat.TRIG, base_iri=base, lenient=True)
+    text = content.decode("utf-8-sig")
+    parser = pyoxigraph.parse(text, pyoxigraph.RdfFormat.TRIG, base_iri=as_base(base), lenient=True)
     for _ in parser:  # it learns the prefixes as it reads
         pass
     return parser.prefixes
