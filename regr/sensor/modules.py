@@ -166,7 +166,12 @@ class ModuleLearner(TorchLearner):
         return [name for name, tensor in _named_tensors(self._given) if nn.parameter.is_lazy(tensor)]
 
     def prepare(self, batches: Iterable[Batch], node: Node) -> None:
-        """Run the module until each of its lazy layers has seen an input."""
+        """Run the module until each of its lazy layers has seen an input.
+
+        Args:
+            batches: all the training data.
+            node: the learner's place in the program.
+        """
         has_run = False
         for batch in batches:
             batch.output(node)
