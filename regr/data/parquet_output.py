@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from regr.data.writing import json_form
+from regr.data.json_forms import json_form
 from regr.errors import InputError
 
 

@@ -11,6 +11,7 @@ from math import isfinite
 from pathlib import Path
 from typing import Any, TextIO
 
+from regr.data.json_forms import json_form
 from regr.storage.files import replacing, text_output
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
@@ -106,15 +107,3 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]])
             write_json(stream, records, as_list=suffix == ".json")
         else:
             write_rows(stream, chain([names], rows), SEPARATORS.get(suffix, ","))
-
-
-def json_form(value: Any) -> Any:
-    """Return a value of a type that JSON lacks: an array or a set as a list, and any other, such as a date, as text."""
-    if hasattr(value, "tolist"):
-        return array_as_list(value)
-    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
-
-
-def array_as_list(array: Any) -> Any:
-    """Return an array or a tensor as JSON can hold it."""
-    return array.tolist()

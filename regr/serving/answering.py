@@ -16,8 +16,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from regr.data.json_forms import array_as_list
 from regr.data.keys import InputWarning
-from regr.data.writing import array_as_list
 from regr.errors import OntologyError
 from regr.logic.shapes import UnenforcedShapeWarning
 from regr.serving.messages import RawReply, RawRequest
