@@ -92,6 +92,15 @@ def test_conll(folder, columns, keys, samples):
     assert [{key: sample[key] for key in keys} for sample in Conll(columns).read(folder / "a.conll")] == samples
 
 
+def test_conll_has_one_layout_for_all_sentences(folder):
+    plain = {"tokens": ["a"], "spans": []}
+    with_pos = plain | {"pos": ["B-x"]}
+    Conll().write(folder / "a.conll", [{"tokens": []}, with_pos, plain])
+    assert [sample["pos"] for sample in Conll().read(folder / "a.conll")] == [["B-x"], ["_"]]
+    with pytest.raises(InputError, match=r'Sample 1 .* has "pos"'):
+        Conll().write(folder / "a.conll", [plain, with_pos])
+
+
 @quick
 @given(st.lists(sentences(TEXTS), max_size=3))
 def test_sperts_json(folder, drawn):

@@ -80,16 +80,20 @@ class Conll(Format):
             samples: sentences with "tokens", and with labels in any of the three forms.
             stream: an open text file.
         """
+        layout = self.columns
         for number, sample in enumerate(samples):
             where = f"Sample {number} cannot be written as CoNLL columns"
             if "tokens" not in sample or sample.get("relations"):
                 raise InputError(f'{where}, which hold "tokens" and their tags alone. Write JSON Lines or Turtle.')
-            layout = self.columns or (("tokens", "pos", "tags") if sample.get("pos") else ("tokens", "tags"))
+            if not sample["tokens"]:
+                continue
+            if layout is None:  # the first sentence settles it, since a file has one
+                layout = ("tokens", "pos", "tags") if sample.get("pos") else ("tokens", "tags")
+                if sample.get("pos") and _could_be_misread(sample):
+                    stream.write("# global.columns = FORM POS TAGS\n")
+            if sample.get("pos") and "pos" not in layout and not self.columns:
+                raise InputError(f'{where}: it has "pos", and the first has not. Name them with Conll(columns=[...]).')
             columns = [_column(sample, name, where) for name in layout]
-            words = (str(word) for word in columns[0] if not str(word).startswith("#"))  # the reader judges by these
-            could_seem_numbered = "pos" in layout and all(map(TOKEN_ID.fullmatch, words))
-            if number == 0 and could_seem_numbered and not self.columns:
-                stream.write("# global.columns = FORM POS TAGS\n")
             if STATUS_KEY in sample:
                 stream.write(f"# {STATUS_KEY} = {_cell(sample[STATUS_KEY])}\n")
             for values in zip(*columns, strict=True):
@@ -202,6 +206,13 @@ def _label_forms(given_tags: list[str], is_untyped: bool) -> dict[str, Any]:
     if is_untyped:
         tags = [tag[0] for tag in tags]
     return {"spans": spans, "tags": tags, "entities": entities}
+
+
+def _could_be_misread(sample: Mapping[str, Any]) -> bool:
+    """Whether the reader might take a sentence's words for their numbers, or its parts of speech for entity tags."""
+    words = map(str, sample["tokens"])
+    judged = [(word, str(pos)) for word, pos in zip(words, sample["pos"], strict=True) if not word.startswith("#")]
+    return all(TOKEN_ID.fullmatch(word) for word, _ in judged) or all(TAG.fullmatch(pos) for _, pos in judged)
 
 
 def _column(sample: Mapping[str, Any], name: str, where: str) -> Sequence[object]:
