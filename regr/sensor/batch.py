@@ -226,7 +226,8 @@ class Batch:
                 raise
             except Exception as error:
                 shapes = own_view._input_shapes(node)
-                raise SensorError(f"{node} failed{shapes}: {type(error).__name__}: {error}") from error
+                message = f"{node} failed{shapes}: {type(error).__name__}: {error}"
+                raise SensorError(message + _device_advice(error, own_view.device)) from error
         output = self._outputs[node]
         if not isinstance(output, Tensor) or output.device == self.device:
             return output
@@ -292,6 +293,17 @@ class Batch:
             f"{source} must have one shape and type, but it is {list(np.shape(values[0]))} in {self.name(0, kind)} "
             f"and {list(np.shape(values[row]))} in {self.name(row, kind)}."
         )
+
+
+def _device_advice(error: Exception, device: torch.device) -> str:
+    """Code that has never met a GPU may keep tensors on the CPU. Say so, where that may be the cause of an error."""
+    is_about_devices = "device" in str(error) or device.type in str(error)
+    if device == _CPU or not is_about_devices:
+        return ""
+    return (
+        f"\nThe program runs it on {device}. Make its tensors on the device of its inputs, and register those that it "
+        'keeps as buffers; or give the Program device="cpu".'
+    )
 
 
 def batches(

@@ -17,6 +17,7 @@ from regr.sensor import (
     ModuleLearner,
     PoolSensor,
     ReaderSensor,
+    SensorError,
     TorchLearner,
     WindowSensor,
 )
@@ -75,6 +76,30 @@ def test_no_tensor_strays_from_the_device(objective, tmp_path):
 
     loaded = Program(declared(set()), objective=objective, device="cpu").load(tmp_path / "other")
     assert [str(prediction) for prediction in loaded.predict(SAMPLES)] == expected
+
+
+def test_a_module_that_keeps_a_tensor_on_the_cpu_is_told_what_to_do():
+    class Scaled(torch.nn.Linear):
+        scale = torch.ones(2)
+
+        def forward(self, x):
+            return super().forward(x * self.scale)
+
+    def fit(module, device):
+        thing, big = Concept("thing"), Concept("big")
+        big.is_a(thing)
+        thing["x"] = ReaderSensor("x")
+        big["label"] = LabelSensor("kind")
+        big["label"] = ModuleLearner(module, thing["x"])
+        Program(thing, epochs=1, progress=False, device=device).fit([{"x": [0.0, 1.0], "kind": "big"}] * 2)
+
+    with fake_device() as device:
+        with pytest.raises(SensorError, match=f'runs it on {device}.*device="cpu"'):
+            fit(Scaled(2, 1), device)
+        with pytest.raises(SensorError, match="shapes cannot be multiplied") as unrelated:
+            fit(torch.nn.Linear(3, 1), device)
+    assert "runs it on" not in str(unrelated.value)
+    fit(Scaled(2, 1), "cpu")
 
 
 def test_the_processes_of_a_launcher_take_the_gpus_in_turn(monkeypatch):
