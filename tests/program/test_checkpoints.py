@@ -129,7 +129,7 @@ class Convolution(nn.Module):
         self.head = nn.Linear(4, 2)
 
     def forward(self, x):
-        return self.head(self.filters(x[:, :, None, None] * torch.tensor([[1.0, 2], [3, 4]])).flatten(1))
+        return self.head(self.filters(x[:, :, None, None] * x.new_tensor([[1, 2], [3, 4]])).flatten(1))
 
 
 class SparseEmbedding(nn.Embedding):
@@ -170,7 +170,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, build,
     resumed, second = declare(build, **settings)
     second.fit(SAMPLES, out=tmp_path, resume=True)
     assert all(map(torch.equal, unbroken.parameters(), resumed.parameters()))
-    assert not all(map(torch.equal, unbroken.parameters(), declare(build)[0].parameters()))
+    assert not all(map(torch.equal, unbroken.cpu().parameters(), declare(build)[0].parameters()))
 
 
 def test_the_checkpoint_is_written_before_the_dev_data_is_decoded(tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ def diamond(heads=HEADS, *, complete=True, exclusive=False):
         classes["b"].not_a(classes["c"])
     program = Program(row, objective="likelihood", epochs=1, progress=False)
     program.fit([{"x": 0.0, "kind": "b"}])
-    learner.module.get_parameter("1.bias").data = torch.tensor(heads, dtype=torch.float)
+    learner.module.get_parameter("1.bias").data.copy_(torch.tensor(heads))
     return classes, program
 
 

@@ -24,7 +24,9 @@ def answers(program, samples):
 def test_the_first_format_opens_and_predicts_what_it_did(tagger):
     recorded = json.loads(SAVED.with_name("saved_v1_predictions.json").read_text())
     samples = [{"words": labelled["words"], "heads": labelled["heads"]} for _, labelled in recorded]
-    assert answers(tagger().load(SAVED), samples) == [(approx(scores, abs=1e-4), labels) for scores, labels in recorded]
+    with torch.backends.cudnn.flags(allow_tf32=False):  # on a GPU, torch by default rounds a recurrent layer's products
+        found = answers(tagger().load(SAVED), samples)
+    assert found == [(approx(scores, abs=1e-4), labels) for scores, labels in recorded]
 
 
 def test_a_loaded_model_predicts_the_same_and_a_save_replaces_the_last(tagger, sentences, tmp_path):

@@ -71,8 +71,8 @@ def test_eager_heads_give_no_overlap_and_no_loose_relation(program, tmp_path):
 def test_negligible_estimates_hardly_move_the_probabilities(program, tmp_path, monkeypatch):
     program.fit(tmp_path / "data.json", epochs=1, progress=False)
     head = program.model.plan.values[program.graph["Drug"]["label"]][0].node.sensor.module[1]
-    torch.nn.init.normal_(head.weight, std=1, generator=torch.Generator().manual_seed(0))
-    head.bias.data = torch.tensor([0.0, -13.0])
+    head.weight.data.copy_(torch.randn(head.weight.shape, generator=torch.Generator().manual_seed(0)))
+    head.bias.data.copy_(torch.tensor([0.0, -13.0]))
     found = []
     for negligible in (beliefs.NEGLIGIBLE, 0):
         monkeypatch.setattr(beliefs, "NEGLIGIBLE", negligible)

@@ -64,7 +64,7 @@ def test_a_dict_that_does_not_fit_changes_nothing(is_trained, bias):
     before = module.weight.clone()
     with pytest.raises(RuntimeError, match=r"dog\[label\].bias"):
         target.load_state_dict({"dog[label].weight": torch.zeros(2, 2)} | bias)
-    assert torch.equal(module.weight, before)
+    assert module.weight.tolist() == before.tolist()
 
 
 def test_a_callback_may_swap_the_weights_and_put_them_back(tmp_path):
@@ -104,4 +104,4 @@ def test_a_compressed_sparse_buffer_loads_before_and_after_training():
     module, other = declare(lambda: build(1))
     for _ in range(2):
         other.load_state_dict(trained.state_dict())
-        assert torch.equal(module.edges.to_dense(), 3 * torch.eye(2))
+        assert torch.equal(module.edges.to_dense().cpu(), 3 * torch.eye(2))

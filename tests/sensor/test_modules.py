@@ -40,7 +40,7 @@ def test_the_extra_state_of_a_module_is_saved(tmp_path):
     program.fit(DATA)
     program.save(tmp_path)
     program_of(second).load(tmp_path)
-    assert second.seen == 7 and torch.equal(first.weight, second.weight)
+    assert second.seen == 7 and first.weight.tolist() == second.weight.tolist()
 
 
 def test_a_module_in_double_precision_learns():
@@ -211,7 +211,7 @@ def test_a_layer_converts_what_its_earlier_version_saved(tmp_path):
     earlier, later = nn.Linear(2, 1), Versioned(2, 1)
     program_of(earlier).fit(DATA, epochs=1, out=tmp_path)
     program_of(later).load(tmp_path)
-    assert later.bias == -earlier.bias
+    assert later.bias.item() == -earlier.bias.item()
 
 
 class OwnAdamW(torch.optim.AdamW):
@@ -223,7 +223,7 @@ class OwnAdamW(torch.optim.AdamW):
     [
         lambda: Calling(lambda m, x: (x @ m.weight).sum(1), weight=nn.Parameter(torch.randn(2, 6)[:, :2])),
         lambda: Calling(
-            lambda m, x: m.table(x[:, 0].long()) @ torch.tensor([1.0, -2.0]),
+            lambda m, x: m.table(x[:, 0].long()) @ x.new_tensor([1, -2]),
             table=nn.Embedding.from_pretrained(torch.randn(2, 3).T, freeze=False, sparse=True),
         ),
     ],
