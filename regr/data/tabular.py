@@ -113,9 +113,10 @@ def _feature_columns(table: ArffTable, unread: list[int], first: list[str]) -> l
 def _add_other_columns(fields: dict[str, list[Any]], reader: "_ColumnReader", keys: Keys) -> None:
     """Carry along the columns that the program does not read, so that its output has them as they were."""
     unread_titles = []
+    has_id_column = "id" in reader.table.names
     for column in reader.unread:
         title = reader.table.title(column)
-        is_id_taken = "id" in fields or "id" in reader.table.names
+        is_id_taken = "id" in fields or has_id_column
         if title == "id" or (folded(title) == "id" and not is_id_taken):
             title = "id"
         else:
@@ -156,6 +157,8 @@ class _ColumnReader:
     def values(self, column: int, trained_on: ColumnType | None = None) -> list[Any]:
         """Return a column's cells as the type that the model was trained on, or else as what most of them hold."""
         texts = self.block.texts(column)
+        if not trained_on and not any(texts):  # a spreadsheet may export thousands of empty columns
+            return [None] * len(texts)
         column_type = trained_on or self._guessed_type(column, texts)
         if column_type == "text":
             return texts

@@ -25,6 +25,7 @@ LONG = "9" * 200_000  # a pattern that tries each way to divide these would take
         ("manchester", f"Ontology: Individual: a Facts: r {LONG}x", True),
         ("rule-base", f"regr rules 1\nsensor a: {LONG}x\n", False),
         ("csv", f"a,b\n1,x\n2,{LONG}x\n", False),
+        ("csv", f"sep=;\nx{';' * 200_000}y\n", True),
         ("cafa-gaf", f"P1 GO:0000001 0.5\nP2 GO:0000001 1\nP3 GO:0000001 {LONG}x\n", False),
         ("corp", f"{LONG} O 0 O NN word O O O\n", True),
         ("rdf-xml", '<a:RDF xmlns:a="http://example.org/}"/>', False),
