@@ -12,7 +12,7 @@ from regr.tuning.answers import KINDS
 from regr.tuning.decision import DecodingChoices
 from regr.tuning.name_counts import NameCounts
 from regr.tuning.report import TuningReport, TuningStep
-from regr.tuning.rescorer import LinearPass, Rescorer
+from regr.tuning.rescorer import EvidenceSource, LinearPass, Rescorer
 from regr.tuning.rules import MinedRule, RuleKind
 
 TEXTS = st.text(max_size=4)
@@ -47,10 +47,9 @@ def name_counts(draw):
 
 PASSES = st.builds(LinearPass, st.dictionaries(TEXTS, WEIGHTS, max_size=2), WEIGHTS, WEIGHTS)
 SPREADS = by_kind(st.floats(1e-9, 1e9))
-TAILS = few(by_kind(NUMBERS))
-RESCORERS = st.builds(
-    Rescorer, few(TEXTS), by_kind(NUMBERS), SPREADS, TAILS, name_counts(), PASSES, few(rules()), PASSES
-)
+TAILS = by_kind(st.lists(NUMBERS, min_size=2, max_size=2))
+SOURCES = few(st.sampled_from(get_args(EvidenceSource)))
+RESCORERS = st.builds(Rescorer, SOURCES, by_kind(NUMBERS), SPREADS, TAILS, name_counts(), PASSES, few(rules()), PASSES)
 STEPS = st.builds(TuningStep, TEXTS, NUMBERS, st.none() | NUMBERS, st.booleans())
 BROKEN = st.dictionaries(TEXTS, COUNTS, max_size=2)
 TUNINGS = st.builds(
