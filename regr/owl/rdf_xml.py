@@ -17,6 +17,7 @@ _RDF_NODE_ID = f"{{{RDF}}}nodeID"
 _RDF_DATATYPE = f"{{{RDF}}}datatype"
 _ONCE_BARE = {"ID", "about", "resource", "parseType", "type"}  # RDF of 1999 let these go without a namespace
 _MARKS_OF_MARKUP = {(f"{{{RDF}}}parseType", "Literal"), (_RDF_DATATYPE, RDF + "XMLLiteral")}
+_MANY_NAMESPACES = 64  # pyoxigraph takes 128 in scope at once, and a merged ontology's root may declare more
 _XML_NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
@@ -28,9 +29,20 @@ def parse_rdf_xml(root: etree._Element, name: str, base: str) -> OntologyDocumen
         own_base = _mend_element(element, outer_base)
         if len(element):
             waiting += [(child, own_base) for child in element]
-    document = parse_rdf(etree.tostring(root, encoding="unicode"), "RDF/XML", name, base, root.get(XML_BASE, ""))
-    document.prefixes |= {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
+    prefixes = {prefix: namespace for prefix, namespace in root.nsmap.items() if prefix}
+    document = parse_rdf(rdf_xml_text(root), "RDF/XML", name, base, root.get(XML_BASE, ""))
+    document.prefixes |= prefixes
     return document
+
+
+def rdf_xml_text(root: etree._Element) -> str:
+    """Return a tree as text for `parse_rdf`. Its namespaces may be declared further down afterwards."""
+    if len(root.nsmap) > _MANY_NAMESPACES:
+        resources = list(root)
+        del root[:]  # lxml declares on each the namespaces that it uses
+        etree.cleanup_namespaces(root)
+        root.extend(resources)
+    return etree.tostring(root, encoding="unicode")
 
 
 def _mend_element(element: etree._Element, base: str) -> str:

@@ -49,6 +49,8 @@ def parse_rdf(text: str, syntax: str, name: str, base: str, xml_base: str = "") 
     except SyntaxError as error:
         if "remote context" in error.msg:
             raise ReadError(name, "its @context is remote, and is never fetched. Paste the context in") from error
+        if "namespace bindings" in error.msg:
+            raise ReadError(name, "one resource has over 128 XML namespaces in scope. Save it as Turtle") from error
         raise ReadError(name, f"its {syntax} is malformed or cut short: {error.msg[:300]}", error.lineno) from error
     imports = [target for _, predicate, target in triples if predicate == IMPORTS and isinstance(target, str)]
     return OntologyDocument(name, _own_iris(triples), imports, triples, prefixes=quads.prefixes, quoted=nodes.quoted)

@@ -6,8 +6,10 @@ from io import BytesIO
 from pathlib import PureWindowsPath
 
 import pytest
+from pyoxigraph import NamedNode, Triple
 
 import regr
+from regr.experts.services.sparql.graphs import read_triples
 from regr.owl import imports
 from regr.owl.triples import parse_rdf
 from regr.rdf.namespaces import OWL, RDF, RDFS, XSD
@@ -35,6 +37,21 @@ def test_an_odd_namespace_is_read_and_hides_no_fault(load, odd):
     for broken in ((XML % (odd, ""))[:-12], XML % (odd, "<owl:Class>"), XML % (odd, "&unknown;"), f"<a {odd} b"):
         with pytest.raises(regr.OntologyError):
             load(broken)
+
+
+def test_a_file_may_use_many_namespaces(load):
+    members = "".join(f'<p{number}:Kind rdf:about="#m{number}"/>' for number in range(150))
+    graph = load(XML % (MANY, members))
+    assert {f"http://example.org/ü{number}#Kind" for number in range(150)} <= {each.iri for each in graph.concepts}
+
+
+def test_triples_written_with_many_prefixes_come_back():
+    prefixes = {f"p{number}": f"http://example.org/{number}#" for number in range(150)}
+    iris = [(f"{namespace}s", f"{namespace}p", f"{namespace}o") for namespace in prefixes.values()]
+    stream = BytesIO()
+    write_triples(stream, [Triple(*map(NamedNode, triple)) for triple in iris], ".rdf", prefixes)
+    read = read_triples(stream.getvalue(), "application/rdf+xml", "many.rdf", "http://example.org/")
+    assert read == [tuple(f"<{iri}>" for iri in triple) for triple in iris]
 
 
 def test_a_namespace_outside_ascii_names_elements(load):

@@ -7,11 +7,11 @@ from pathlib import Path
 from reprlib import repr as brief
 
 import rdflib
-from lxml import etree
 
 from regr.errors import InputError
 from regr.experts.services.sparql.terms import BLANK, Term, Triple, iri, literal, to_node, to_term
 from regr.owl.document import Node, ReadError
+from regr.owl.rdf_xml import rdf_xml_text
 from regr.owl.syntaxes import parse_xml
 from regr.owl.triples import parse_rdf
 from regr.storage.compression import format_suffix, open_bytes
@@ -46,10 +46,8 @@ def read_triples(data: bytes, media_type: str, name: str, base: str, blanks: str
     """
     syntax = MEDIA_TYPES[media_type]
     try:
-        if syntax == "RDF/XML":  # XML declares its own encoding
-            text = etree.tostring(parse_xml(data, name), encoding="unicode")
-        else:
-            text = data.decode("utf-8-sig")
+        # XML declares its own encoding.
+        text = rdf_xml_text(parse_xml(data, name)) if syntax == "RDF/XML" else data.decode("utf-8-sig")
         document = parse_rdf(text, syntax, name, base)
     except ReadError as error:
         raise InputError(str(error)) from None
